@@ -1,0 +1,3 @@
+from esd_otel.cli import main
+
+main()

@@ -1,0 +1,29 @@
+"""The span names and attributes by which the SDK, or an app in any language, tells us about a run."""
+
+SCOPE = "esd_otel"
+
+# On a run's root. Either of the first two marks a span as one.
+WORKFLOW = "esd.workflow"
+RECOMMENDATION_ID = "esd.recommendation.id"
+CONFIG = "esd.config"
+CONFIDENCE = "esd.confidence"
+DECLARED_SPECIALISTS = "esd.declared_specialists"
+SNAPSHOT = "esd.snapshot"
+"""A JSON object."""
+CONCLUDED_AT = "esd.concluded_at_unix_nano"
+"""The run ends here, though its span goes on. Steps that start later are no part of it."""
+
+# On a specialist's span.
+SPECIALIST = "esd.specialist"
+REMOTE = "esd.specialist.remote"
+
+# On either. These are OpenInference's names, so that trace backends show the text.
+INPUT = "input.value"
+OUTPUT = "output.value"
+
+TRUNCATION_MARK = "…[truncated]"
+"""Ends every text that was cut short."""
+
+# A result is written on the root or, where that is impossible, on a child of the root with this name.
+RISK = "esd.hallucination_risk"
+ASSESSMENT_SPAN = "esd.assessment"
