@@ -1,0 +1,54 @@
+"""What a failed request looks like: a page in the browser, JSON everywhere else."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
+
+from esd_otel.errors import InputError
+from esd_otel.server.web.templating import render
+
+logger = logging.getLogger(__name__)
+
+
+def problem(request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    response: Response
+    if request.url.path.startswith(("/api/", "/v1/")):
+        response = JSONResponse({"detail": detail.encode(errors="replace").decode()}, status)
+    else:
+        phrase = HTTPStatus(status).phrase
+        response = render(request, "error.html", status, status=status, phrase=phrase, detail=detail)
+    response.headers.update(headers or {})
+    return response
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(HTTPException)
+    def refused(request: Request, error: HTTPException) -> Response:
+        detail = "Nothing is at this address." if error.detail == "Not Found" else str(error.detail)
+        return problem(request, error.status_code, detail, error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    def invalid(request: Request, error: RequestValidationError) -> Response:
+        fields = (f"`{item['loc'][-1]}`: {item['msg'].removeprefix('Value error, ')}" for item in error.errors())
+        return problem(request, 422, "; ".join(fields))
+
+    @app.exception_handler(InputError)
+    def bad_input(request: Request, error: InputError) -> Response:
+        return problem(request, 422, str(error))
+
+    @app.exception_handler(OperationalError)
+    def database_down(request: Request, error: OperationalError) -> Response:
+        logger.warning("The database did not answer: %s", error.orig)
+        return problem(request, 503, "The database is not answering. Try again in a moment.", {"Retry-After": "5"})
+
+    @app.exception_handler(Exception)
+    def crashed(request: Request, error: Exception) -> Response:
+        return problem(request, 500, "Something went wrong on our side. The server's log has the cause.")

@@ -1,0 +1,72 @@
+"""Rendering a page: templates that escape everything, under a policy that runs only our own files."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from esd_otel.server.web import formats
+
+_SERVER = Path(__file__).parents[1]
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+_BACKTICKS = re.compile(r"`([^`\n]{1,200})`")
+
+
+def link(path: str, **parameters: object) -> str:
+    """A path with those parameters that are set."""
+    query = urlencode({name: value for name, value in parameters.items() if value not in (None, "")})
+    return f"{path}?{query}" if query else path
+
+
+def recommendation_url(recommendation_id: str, **parameters: object) -> str:
+    return link(f"/recommendations/{quote(recommendation_id, safe='')}", **parameters)
+
+
+def _sentence(text: str) -> Markup:
+    """Our messages put names in backticks. The text is escaped first, so only our own tags are markup."""
+    return Markup(_BACKTICKS.sub(r"<code>\1</code>", str(escape(text))))
+
+
+_templates = Environment(
+    loader=FileSystemLoader([_SERVER / "web" / "templates", _SERVER / "curation" / "templates"]),
+    autoescape=True,
+    undefined=StrictUndefined,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals.update(link=link, recommendation_url=recommendation_url)
+_templates.filters.update(
+    ago=formats.ago,
+    counted=formats.counted,
+    dollars=formats.dollars,
+    duration=formats.duration,
+    label=formats.label,
+    moment=formats.moment,
+    number=formats.number,
+    percent=formats.percent,
+    sentence=_sentence,
+)
+
+
+def render(request: Request, template: str, status_code: int = 200, **context: Any) -> HTMLResponse:
+    page = _templates.get_template(template).render(request=request, **context)
+    # Span text may hold a lone surrogate, which UTF-8 cannot carry.
+    return HTMLResponse(page.encode(errors="replace"), status_code, HEADERS)
