@@ -1,0 +1,57 @@
+"""Column types that take any text. PostgreSQL refuses NUL and long index entries, and no driver takes a lone surrogate."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from typing import Any
+
+from sqlalchemy import BigInteger, Dialect, Integer, Text, TypeDecorator
+
+MAX_LABEL_CHARS = 150
+
+# SQLite numbers a row by itself only when its key is spelt INTEGER.
+Key = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def label(text: str) -> str:
+    """A name as it is stored. Long names that differ stay different."""
+    text = _encodable(text).replace("\0", "?")
+    if len(text) <= MAX_LABEL_CHARS:
+        return text
+    return f"{text[: MAX_LABEL_CHARS - 13]}…{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+
+
+class Prose(TypeDecorator[str]):
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and _encodable(value).replace("\0", "?")
+
+
+class Label(TypeDecorator[str]):
+    """A name from outside that is indexed. Values compared with the column are shortened in the same way."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and label(value)
+
+
+class Document(TypeDecorator[Any]):
+    """JSON, kept as text: PostgreSQL's `jsonb` refuses an escaped NUL and reorders keys."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else _encodable(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else json.loads(value)

@@ -1,0 +1,100 @@
+"""Stored recommendations: to rows and back, and the changes that must keep `counts` in step."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from esd_otel.model import Assessment, Claim, Run, Signature, Workings
+from esd_otel.server.store.counts import recount
+from esd_otel.server.store.database import now
+from esd_otel.server.store.schema import history, recommendations
+from esd_otel.server.store.spans import load_traces
+from esd_otel.settings import Settings
+
+EXCERPT_CHARS = 500
+
+
+def find(connection: Connection, recommendation_id: str, key: int | None = None) -> Row[Any] | None:
+    """The newest recommendation with this id. Apps can repeat ids, so `key` picks an earlier one."""
+    query = select(recommendations).where(recommendations.c.recommendation_id == recommendation_id)
+    if key is not None:
+        query = query.where(recommendations.c.key == key)
+    return connection.execute(query.order_by(recommendations.c.key.desc()).limit(1)).first()
+
+
+def load_run(connection: Connection, row: Row[Any], settings: Settings) -> Run | None:
+    """Rebuild a recommendation's run from its spans. None if they cannot be read as one."""
+    from esd_otel.traces import run_at
+
+    spans = load_traces(connection, [row.trace_id]).get(row.trace_id, [])
+    if not spans:
+        return None
+    from esd_otel.traces import assemble
+
+    found = next((run for run in assemble(spans, settings).runs if run.root_id == row.root_id), None)
+    return found or (run_at(row.root_id, spans, settings) if any(s.span_id == row.root_id for s in spans) else None)
+
+
+def load_workings(row: Row[Any]) -> Workings:
+    stored = row.workings
+    return Workings(
+        claims=tuple(Claim(**claim) for claim in stored["claims"]),
+        normal=stored["normal"] and Signature(**stored["normal"]),
+        limits=stored["limits"] and Signature(**stored["limits"]),
+        baseline_runs=stored["baseline_runs"],
+        unavailable=tuple(stored["unavailable"]),
+        missing=tuple(stored["missing"]),
+        unknown_because=stored["unknown_because"],
+    )
+
+
+def to_values(run: Run, assessment: Assessment, workings: Workings, ours: Assessment | None = None) -> dict[str, Any]:
+    """Every column but `key`, `received_at` and `review`."""
+    types = sorted({finding.type for finding in assessment.findings})
+    return {
+        "recommendation_id": assessment.recommendation_id,
+        "trace_id": run.trace_id,
+        "root_id": run.root_id,
+        "status": run.status,
+        "span_count": len(run.steps),
+        "workflow": assessment.workflow,
+        "model": assessment.model or "",
+        "config": assessment.config or "",
+        "risk": assessment.hallucination_risk,
+        "risk_score": assessment.risk_score or 0.0,
+        "findings": f",{','.join(types)}," if types else "",
+        "seconds": assessment.execution_time_seconds,
+        "llm_requests": assessment.llm_requests,
+        "tokens": assessment.token_count,
+        "question": run.question and run.question[:EXCERPT_CHARS],
+        "answer": run.answer and run.answer[:EXCERPT_CHARS],
+        "assessment": assessment.to_dict(),
+        "server_assessment": ours and ours.to_dict(),
+        "workings": asdict(workings),
+    }
+
+
+def add(connection: Connection, rows: Sequence[Mapping[str, Any]]) -> None:
+    if rows:
+        connection.execute(recommendations.insert(), rows)
+        recount(connection, added=rows)
+
+
+def change(connection: Connection, row: Row[Any], **values: Any) -> None:
+    """Update a row that was read inside this same `Store.write()`."""
+    connection.execute(recommendations.update().where(recommendations.c.key == row.key), values)
+    recount(connection, removed=[row._mapping], added=[{**row._asdict(), **values}])
+
+
+def remove(connection: Connection, rows: Sequence[Row[Any]]) -> None:
+    connection.execute(recommendations.delete().where(recommendations.c.key.in_([row.key for row in rows])))
+    recount(connection, removed=[row._mapping for row in rows])
+
+
+def add_history(connection: Connection, key: int, action: str, notes: str = "", user: str | None = None) -> None:
+    values = {"recommendation_key": key, "at": now(connection), "user": user, "action": action, "notes": notes}
+    connection.execute(history.insert(), values)

@@ -1,0 +1,161 @@
+"""The tables. Any change here needs a migration. Times are seconds since the epoch, by `Store.now`."""
+
+from __future__ import annotations
+
+from sqlalchemy import BigInteger, Column, Double, ForeignKey, Index, Integer, LargeBinary, MetaData, Table, text
+
+from esd_otel.server.store.columns import Document, Key, Label, Prose
+
+metadata = MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+traces = Table(
+    "traces",
+    metadata,
+    Column("trace_id", Label, primary_key=True),
+    Column("received_at", Double, nullable=False, index=True),  # Of its latest span.
+    Column("span_count", Integer, nullable=False),
+    Column("revision", Integer, nullable=False),  # Grows with each batch.
+    Column("due_at", Double),  # When the worker looks at it next; NULL once all that has arrived is assessed.
+    Index(None, "due_at", sqlite_where=text("due_at IS NOT NULL"), postgresql_where=text("due_at IS NOT NULL")),
+)
+
+# The spans of one trace that came in one request.
+batches = Table(
+    "batches",
+    metadata,
+    Column("key", Key, primary_key=True),
+    Column("trace_id", Label, nullable=False),
+    Column("digest", LargeBinary, nullable=False),
+    Column("spans", LargeBinary, nullable=False),
+    Index(None, "trace_id", "digest", unique=True),
+)
+
+# Change rows only through `store.recommendations`, which keeps `counts` in step.
+recommendations = Table(
+    "recommendations",
+    metadata,
+    Column("key", Key, primary_key=True),  # Grows with arrival, and is never reused.
+    Column("recommendation_id", Label, nullable=False),  # The app's own, so not unique.
+    Column("trace_id", Label, nullable=False),
+    Column("root_id", Label, nullable=False),
+    Column("received_at", Double, nullable=False),
+    Column("status", Label, nullable=False),  # `Run.status`
+    Column("span_count", Integer, nullable=False),
+    Column("workflow", Label, nullable=False),
+    Column("model", Label, nullable=False),  # "" when unknown, as is `config`.
+    Column("config", Label, nullable=False),
+    Column("risk", Label, nullable=False),
+    Column("risk_score", Double, nullable=False),  # 0 when unknown.
+    Column("findings", Label, nullable=False),  # Their types, sorted, as ",a,b,"; or "".
+    Column("review", Label, nullable=False),  # "", "pending", "confirmed", "released" or "nominated".
+    Column("seconds", Double),
+    Column("llm_requests", Integer),
+    Column("tokens", Double),  # A sender can claim more than any integer column holds.
+    Column("question", Prose),  # Excerpts, for lists and search.
+    Column("answer", Prose),
+    Column("assessment", Document, nullable=False),  # The app's own, if it made one.
+    Column("server_assessment", Document),  # Ours, when its risk differs from the app's.
+    Column("workings", Document, nullable=False),
+    Index(None, "recommendation_id"),
+    Index(None, "trace_id", "root_id", unique=True),
+    Index(None, "workflow", "key"),
+    Index(None, "risk", "key"),
+    Index(None, "workflow", "risk", "key"),
+    Index(None, "model", "key"),
+    Index(None, "config", "key"),
+    Index(None, "findings", "key"),
+    Index(None, "review", "risk_score", "key"),
+    Index(None, "review", "workflow", "risk_score", "key"),
+    Index(None, "review", "workflow", "received_at"),
+    sqlite_autoincrement=True,
+)
+
+# How many recommendations there are, so that no page has to count them.
+counts = Table(
+    "counts",
+    metadata,
+    Column("width", Integer, primary_key=True),  # Of the bucket, in seconds; 0 is all time.
+    Column("bucket", BigInteger, primary_key=True),  # Its start.
+    Column("workflow", Label, primary_key=True),
+    Column("model", Label, primary_key=True),
+    Column("config", Label, primary_key=True),
+    Column("risk", Label, primary_key=True),
+    Column("findings", Label, primary_key=True),
+    Column("review", Label, primary_key=True),
+    Column("n", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+
+def _of_a_recommendation() -> Column[int]:
+    key = ForeignKey("recommendations.key", ondelete="CASCADE")
+    return Column("recommendation_key", Key, key, nullable=False, index=True)
+
+
+# Only ever added to.
+history = Table(
+    "history",
+    metadata,
+    Column("key", Key, primary_key=True),
+    _of_a_recommendation(),
+    Column("at", Double, nullable=False),
+    Column("user", Prose),  # NULL for what the server did.
+    Column("action", Label, nullable=False),  # A flag type, "confirmed", "released", "corrected" or "second_opinion".
+    Column("notes", Prose, nullable=False),
+)
+
+nominations = Table(
+    "nominations",
+    metadata,
+    Column("id", Key, primary_key=True),
+    _of_a_recommendation(),
+    Column("created_at", Double, nullable=False),
+    Column("user", Prose, nullable=False),
+    Column("flag_type", Label, nullable=False),
+    Column("notes", Prose, nullable=False),
+    Column("status", Label, nullable=False, server_default="open"),  # Or "dismissed" or "promoted".
+    Column("decided_at", Double),
+    Column("decided_by", Prose),
+    Column("decision_notes", Prose),
+    Column("case_id", Label),
+    Index(None, "status", "id"),
+    sqlite_autoincrement=True,
+)
+
+cases = Table(
+    "cases",
+    metadata,
+    Column("case_id", Label, primary_key=True),
+    Column("nomination_id", Key),
+    Column("created_at", Double, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    Column("document", Document, nullable=False),
+)
+
+baselines = Table(
+    "baselines",
+    metadata,
+    Column("workflow", Label, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("name", Document, nullable=False),  # The workflow's name in full.
+    Column("document", Document, nullable=False),
+)
+
+second_opinions = Table(
+    "second_opinions",
+    metadata,
+    Column("key", Key, primary_key=True),
+    _of_a_recommendation(),
+    Column("wanted_at", Double, nullable=False),
+    Column("priority", Double, nullable=False),
+    Column("asked_at", Double),  # NULL while it waits for its turn.
+    Column("result", Document),  # `GroundingResult.to_dict()`; NULL until the checker has answered.
+    Column("cost_usd", Double),
+    Index(None, "asked_at", "priority"),
+)

@@ -1,0 +1,99 @@
+"""The real server, in this process or as the `esd serve` command."""
+
+import json
+import os
+import subprocess
+from contextlib import contextmanager
+
+import httpx
+from sqlalchemy import func, select
+
+from esd_otel.server.running import running
+from esd_otel.server.store.schema import recommendations, traces
+from esd_otel.settings import Settings
+from tests.support.programs import ESD, ROOT, eventually, free_port
+
+RECORDINGS = ROOT / "tests" / "data" / "traces"
+
+
+class Served:
+    def __init__(self, server, settings, client):
+        self.server, self.url, self.store, self.settings = server, server.url, server.store, settings
+        self.client = client
+        """An httpx client for this server, with the review token if there is one."""
+
+    def post(self, request):
+        """Post one OTLP JSON request, as text or as a dict, and return the reply."""
+        body = request if isinstance(request, str | bytes) else json.dumps(request)
+        headers = {"Content-Type": "application/json"} | _bearer(self.settings.ingest_token)
+        return self.client.post("/v1/traces", content=body, headers=headers)
+
+    def send(self, *requests):
+        """Post OTLP JSON requests and wait until they are assessed."""
+        for request in requests:
+            self.post(request).raise_for_status()
+        self.settle()
+
+    def send_recording(self, name):
+        self.send(*(RECORDINGS / f"{name}.otlp.jsonl").read_text().splitlines())
+
+    def settle(self):
+        """Wait until everything received is assessed."""
+        waiting = select(func.count()).where(traces.c.due_at.is_not(None))
+        eventually(lambda: self.rows(waiting) == [(0,)])
+
+    def rows(self, query=None):
+        """What a query finds; by default, every recommendation."""
+        with self.store.read() as connection:
+            return connection.execute(recommendations.select().order_by("key") if query is None else query).all()
+
+
+@contextmanager
+def serve(database, **settings):
+    """The server on a free port, with short timers. `database` comes from `postgres.new_database`."""
+    quick = {"port": 0, "quiet_seconds": 0.05, "incomplete_after_seconds": 1, "_env_file": None}
+    chosen = Settings(database=database, **quick | settings)
+    with (
+        running(chosen) as server,
+        httpx.Client(base_url=server.url, headers=_bearer(chosen.review_token), timeout=60, trust_env=False) as client,
+    ):
+        yield Served(server, chosen, client)
+
+
+class ServerProcess:
+    """`esd serve` itself, which can be killed and started again. Settings are given by name."""
+
+    def __init__(self, database, command=ESD, **settings):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self._command = [*command, "serve", "--port", str(self.port), "--database", database]
+        self._environment = os.environ | {f"ESD_{name.upper()}": str(value) for name, value in settings.items()}
+
+    def start(self):
+        self.process = subprocess.Popen(self._command, env=self._environment)
+        return self
+
+    def wait_until_up(self):
+        eventually(self._answers)
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def __enter__(self):
+        return self.start().wait_until_up()
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def _answers(self):
+        assert self.process.poll() is None, "the server exited"
+        try:
+            return httpx.get(f"{self.url}/healthz", trust_env=False).is_success
+        except httpx.TransportError:
+            return False
+
+
+def _bearer(token):
+    return {"Authorization": f"Bearer {token.get_secret_value()}"} if token else {}
