@@ -1,0 +1,1 @@
+"""Where an assessment goes: span attributes, Prometheus and the log."""

@@ -1,0 +1,63 @@
+"""An assessment as `esd.<key>` span attributes, and back."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from esd_otel.model import Assessment, Finding
+from esd_otel.sinks.quotes import as_dict
+
+_VERSION = "esd.format_version"
+_FINDINGS = "esd.findings"
+_LARGEST_NUMBER = 2**53
+
+
+def to_attributes(assessment: Assessment, *, quote_text: bool = True) -> dict[str, Any]:
+    """What is unknown is left out. Findings are one JSON text, so the number of attributes has a ceiling."""
+    values = as_dict(assessment, quote_text=quote_text)
+    values["findings"] = json.dumps(values["findings"])
+    return {_VERSION: 1} | {f"esd.{key}": value for key, value in values.items() if value is not None}
+
+
+def from_attributes(attributes: Mapping[str, Any]) -> Assessment | None:
+    """None unless the attributes hold a sound assessment. An id or workflow that they lack is the empty string."""
+    if "esd.hallucination_risk" not in attributes:
+        return None
+    values = {"recommendation_id": "", "trace_id": None, "workflow": ""}
+    values |= {item.name: attributes[key] for item in fields(Assessment) if (key := f"esd.{item.name}") in attributes}
+    values.pop("findings", None)
+    try:
+        assessment = _assessment_reader().validate_python(values)
+    except ValueError:
+        return None
+    numbers = [value for value in assessment.to_dict().values() if isinstance(value, int | float)]
+    if not all(0 <= number <= _LARGEST_NUMBER for number in numbers) or (assessment.risk_score or 0) > 1:
+        return None
+    return replace(assessment, findings=_read_findings(attributes.get(_FINDINGS, "[]"), assessment.detection_method))
+
+
+def _read_findings(text: Any, deciding_type: str | None) -> tuple[Finding, ...]:
+    try:
+        findings = _findings_reader().validate_json(text)
+        if all(0 <= finding.score <= 1 for finding in findings):
+            return findings
+    except ValueError:
+        pass
+    # A limit on the length of attributes cuts the JSON short. The verdict still stands.
+    return (Finding(deciding_type, "The app's reasons did not arrive whole."),) if deciding_type else ()
+
+
+@cache
+def _assessment_reader() -> TypeAdapter[Assessment]:
+    return TypeAdapter(Assessment)
+
+
+@cache
+def _findings_reader() -> TypeAdapter[tuple[Finding, ...]]:
+    return TypeAdapter(tuple[Finding, ...])

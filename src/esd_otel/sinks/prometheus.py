@@ -1,0 +1,136 @@
+"""Assessments, and our own health, as Prometheus metrics."""
+
+from __future__ import annotations
+
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Literal, get_args
+
+from prometheus_client import CollectorRegistry, Counter, Histogram
+
+from esd_otel.model import FINDING_TYPES, RISK_LEVELS, Assessment, Basis, Workings
+
+OVERFLOW_LABEL = "other"
+UNKNOWN_LABEL = "unknown"
+MAX_LABEL_CHARS = 120
+# Three capped labels could still multiply into a million series, so their combinations are capped too.
+COMBINATIONS_PER_LABEL_VALUE = 10
+
+_SECONDS = (0.5, 1, 2, 3, 5, 7.5, 10, 15, 20, 30, 45, 60, 90, 120, 300, 600)
+_REQUESTS = (0, 1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 100)
+_TOKENS = (500, 1_000, 2_500, 5_000, 10_000, 15_000, 25_000, 50_000, 75_000, 100_000, 250_000, 500_000, 1_000_000)
+_SCORES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
+
+
+class Metrics:
+    """The metrics that the SDK and the server share. A registry holds one of these."""
+
+    def __init__(
+        self, registry: CollectorRegistry, source: Literal["sdk", "server"], max_label_values: int = 100
+    ) -> None:
+        self.max_label_values = max_label_values
+        self._source = source
+        self._lock = threading.RLock()
+        self._values: defaultdict[str, set[str]] = defaultdict(set)
+        self._combinations: set[tuple[str, ...]] = set()
+        self._prepared: set[tuple[str, ...]] = set()
+
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(f"esd_{name}_total", meaning, ("source", *labels), registry=registry)
+
+        def histogram(name: str, meaning: str, buckets: Sequence[float]) -> Histogram:
+            return Histogram(f"esd_{name}", meaning, ("source", "workflow"), registry=registry, buckets=buckets)
+
+        self._recommendations = counter(
+            "recommendations", "Recommendations assessed", "workflow", "model", "config", "risk", "basis"
+        )
+        self._findings = counter("findings", "Reasons for doubt", "workflow", "type")
+        self._cost = counter("cost_usd", "What recommendations cost, where known", "workflow", "model", "config")
+        self._unavailable = counter(
+            "specialist_unavailable", "Runs in which a specialist or tool had no data", "workflow", "specialist"
+        )
+        self._lone_calls = counter("lone_llm_calls", "LLM requests that belong to no run")
+        self._incomplete = counter("incomplete_runs", "Runs of which a part was never seen", "workflow")
+        self._dropped = counter("dropped", "Runs and spans let go at a limit", "reason")
+        self._errors = counter("errors", "Failures inside esd-otel", "where")
+        self._seconds = histogram("recommendation_duration_seconds", "Time per recommendation", _SECONDS)
+        self._requests = histogram("recommendation_llm_requests", "LLM requests per recommendation", _REQUESTS)
+        self._tokens = histogram("recommendation_tokens", "Tokens per recommendation", _TOKENS)
+        self._scores = histogram("risk_score", "Risk scores, from 0 to 1", _SCORES)
+
+    def record(self, assessment: Assessment, workings: Workings) -> None:
+        workflow, model, config = self._combination(assessment)
+        self._start_at_zero(workflow, model, config, assessment.basis)
+        source = self._source
+        exemplar = {"trace_id": assessment.trace_id} if assessment.trace_id else None
+
+        risk, basis = assessment.hallucination_risk, assessment.basis
+        self._recommendations.labels(source, workflow, model, config, risk, basis).inc(exemplar=exemplar)
+        for finding in assessment.findings:
+            kind = finding.type if finding.type in FINDING_TYPES else self.label("type", finding.type)
+            self._findings.labels(source, workflow, kind).inc(exemplar=exemplar)
+        for name in workings.unavailable:
+            pair = self._capped("unavailable", (workflow, self.label("specialist", name)))
+            self._unavailable.labels(source, *pair).inc(exemplar=exemplar)
+        if assessment.cost_usd is not None:
+            self._cost.labels(source, workflow, model, config).inc(assessment.cost_usd)
+        for histogram, value in (
+            (self._seconds, assessment.execution_time_seconds),
+            (self._requests, assessment.llm_requests),
+            (self._tokens, assessment.token_count),
+            (self._scores, assessment.risk_score),
+        ):
+            if value is not None:
+                histogram.labels(source, workflow).observe(value, exemplar)
+
+    def lone_calls(self, n: int) -> None:
+        self._lone_calls.labels(self._source).inc(n)
+
+    def incomplete(self, workflow: str) -> None:
+        self._incomplete.labels(self._source, self.label("workflow", workflow)).inc()
+
+    def dropped(self, reason: str, n: int = 1) -> None:
+        self._dropped.labels(self._source, reason).inc(n)
+
+    def error(self, where: str, n: int = 1) -> None:
+        self._errors.labels(self._source, where).inc(n)
+
+    def label(self, name: str, value: str | None) -> str:
+        """`value` if it is among the first `max_label_values` seen for this label, and `other` if not."""
+        if not value:
+            return UNKNOWN_LABEL
+        seen = self._values[name]
+        if value in seen:
+            return value
+        # One lone surrogate would make every later scrape fail.
+        value = value[:MAX_LABEL_CHARS].encode(errors="replace").decode()
+        with self._lock:
+            if len(seen) < self.max_label_values:
+                seen.add(value)
+        return value if value in seen else OVERFLOW_LABEL
+
+    def _combination(self, assessment: Assessment) -> tuple[str, ...]:
+        names = ("workflow", "model", "config")
+        return self._capped("run", tuple(self.label(name, getattr(assessment, name)) for name in names))
+
+    def _capped(self, kind: str, labels: tuple[str, ...]) -> tuple[str, ...]:
+        """Past the cap only the first label, the workflow, keeps its value."""
+        key = (kind, *labels)
+        with self._lock:
+            if len(self._combinations) < self.max_label_values * COMBINATIONS_PER_LABEL_VALUE:
+                self._combinations.add(key)
+        return labels if key in self._combinations else (labels[0], *[OVERFLOW_LABEL] * (len(labels) - 1))
+
+    def _start_at_zero(self, workflow: str, model: str, config: str, basis: str) -> None:
+        """`increase()` cannot see the step with which a series is born."""
+        if (workflow, model, config, basis) in self._prepared:
+            return
+        self._prepared.add((workflow, model, config, basis))
+        for risk in RISK_LEVELS:
+            self._recommendations.labels(self._source, workflow, model, config, risk, basis)
+        for later_basis in get_args(Basis):
+            self._recommendations.labels(self._source, workflow, model, config, "high", later_basis)
+        for kind in FINDING_TYPES:
+            self._findings.labels(self._source, workflow, kind)
+        self._incomplete.labels(self._source, workflow)
