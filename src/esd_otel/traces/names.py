@@ -27,3 +27,10 @@ TRUNCATION_MARK = "…[truncated]"
 # A result is written on the root or, where that is impossible, on a child of the root with this name.
 RISK = "esd.hallucination_risk"
 ASSESSMENT_SPAN = "esd.assessment"
+
+# On a span stored without its text: what had been read from that text.
+STEP_KIND = "esd.step.kind"
+STEP_NAME = "esd.step.name"
+OUTPUT_CONFIDENCE = "esd.step.confidence"
+
+REDACTED = "__REDACTED__"

@@ -1,0 +1,112 @@
+"""What the coordinator asked of specialists, tools and retrievers, and what came back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+from esd_otel.model import Consultation, Span
+from esd_otel.traces import names
+from esd_otel.traces.requests import Request
+from esd_otel.traces.roles import Cast, Role
+from esd_otel.traces.steps import is_control_flow
+from esd_otel.traces.text import is_redacted, is_truncated, recorded_input, recorded_output, visible
+
+
+def find_consultations(cast: Cast, requests: list[Request]) -> list[Consultation]:
+    consulted = [role for role in cast.roles if not role.coordinates and not _only_delegates(role)]
+    timed = [(role.step.span.start_ns, _from_role(role)) for role in consulted]
+    timed += _from_messages(cast, requests, [consultation for _, consultation in timed])
+    return [consultation for _, consultation in sorted(timed, key=lambda pair: (pair[0], pair[1].step_id))]
+
+
+def out_of_sight(cast: Cast) -> bool:
+    """Whether an agent known to run elsewhere shows none of its LLM requests."""
+    return any(
+        role.is_agent
+        and not role.has_requests
+        and (role.step.span.kind == "client" or role.step.span.attributes.get(names.REMOTE) in (True, "true"))
+        for role in cast.roles
+    )
+
+
+def _only_delegates(role: Role) -> bool:
+    """An agent used as a tool is one consultation, under the agent's name."""
+    return role.step.kind == "tool" and not role.explicit and len(role.inner) == 1 and role.inner[0].is_agent
+
+
+def _from_role(role: Role) -> Consultation:
+    wrapper = role.within if role.within and _only_delegates(role.within) else None
+    spans = [step.span for step in (role.step, *role.echoes)]
+    if wrapper:
+        # The tool's output is what the coordinator saw; a decorated function's own is what a replay must return.
+        spans.insert(len(spans) if role.explicit else 0, wrapper.step.span)
+    asked, output = _first_text(spans, recorded_input), _first_text(spans, recorded_output)
+    if output is None and role.is_agent and role.last_request:
+        output = role.last_request.said
+    error = next((span.error for span in spans if span.error is not None), None)
+    if output is None and error is None and not role.is_agent and visible(asked) and spans[0].end_ns is not None:
+        # Content was being captured, and exporters leave out an empty value.
+        output = ""
+    kind: Literal["specialist", "tool", "retriever"] = "retriever" if role.step.kind == "retriever" else "tool"
+    return _consultation(
+        role.name,
+        "specialist" if role.is_agent else kind,
+        role.step.span.span_id,
+        (wrapper or role).within,
+        asked,
+        output,
+        error,
+    )
+
+
+def _first_text(spans: list[Span], read: Callable[[Span], str | None]) -> str | None:
+    return next((text for span in spans if (text := read(span)) is not None), None)
+
+
+def _from_messages(
+    cast: Cast, requests: list[Request], known: list[Consultation]
+) -> Iterator[tuple[int, Consultation]]:
+    """Tools with no span of their own still show: one request asks for the call, and a later one carries its result."""
+    names_known = {role.name for role in cast.roles}
+    outputs_known = {consultation.output for consultation in known}
+    waiting = {}
+    for request in requests:
+        prompt, reply = request.exchange
+        if waiting:
+            for message in prompt:
+                if message.answers in waiting:
+                    call, asker = waiting.pop(message.answers)
+                    if message.text not in outputs_known:
+                        found = _consultation(
+                            call.name, "tool", request.step_id, cast.role_of(asker), call.arguments, message.text, None
+                        )
+                        yield asker.end_ns, found
+        for message in reply:
+            for call in message.calls:
+                has_span = call.name.removeprefix("transfer_to_") in names_known
+                if call.id and call.name and not has_span and not is_control_flow(call.name):
+                    waiting[call.id] = call, request
+
+
+def _consultation(
+    name: str,
+    kind: Literal["specialist", "tool", "retriever"],
+    step_id: str,
+    asker: Role | None,
+    asked: str | None,
+    output: str | None,
+    error: str | None,
+) -> Consultation:
+    served = asker.consultant if asker else None
+    return Consultation(
+        name,
+        kind,
+        step_id,
+        visible(asked),
+        visible(output),
+        error,
+        within=served.step.span.span_id if served else None,
+        truncated=output is not None and is_truncated(output),
+        redacted=output is not None and is_redacted(output),
+    )

@@ -1,0 +1,108 @@
+"""Chat messages, from the JSON shapes that providers use and the numbered attributes that instrumentors write."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from esd_otel.traces.values import as_name, as_object, as_text, first, objects
+
+_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system", "function": "tool"}
+_RESULT_PARTS = ("tool_call_response", "tool_result", "function_call_output")
+_CALL_PARTS = ("tool_call", "tool_use", "function_call")
+
+
+class ToolCall(NamedTuple):
+    id: str | None
+    name: str
+    arguments: str | None
+
+
+class Message(NamedTuple):
+    role: str
+    text: str
+    calls: tuple[ToolCall, ...] = ()
+    answers: str | None = None
+    """The id of the tool call whose result this is."""
+
+
+class Exchange(NamedTuple):
+    """What one LLM request sent and received."""
+
+    prompt: list[Message]
+    reply: list[Message]
+
+
+class Place(NamedTuple):
+    """Where a numbered attribute belongs."""
+
+    in_reply: bool
+    message: int
+    field: str
+    """`role`, `text`, `answers`, or a tool call's `id`, `name` or `arguments`."""
+    item: int = 0
+
+
+def from_numbered(attributes: Mapping[str, Any], locate: Callable[[str], Place | None]) -> Exchange:
+    found: dict[tuple[bool, int], dict[tuple[str, int], Any]] = {}
+    for key, value in attributes.items():
+        if place := locate(key):
+            found.setdefault(place[:2], {})[place[2:]] = value
+    exchange = Exchange([], [])
+    for (in_reply, _), fields in sorted(found.items()):
+        role = _role(fields.pop(("role", 0), None), "assistant" if in_reply else "user")
+        text = as_text(fields.pop(("text", 0), None)) or ""
+        exchange[in_reply].append(_with_rest(role, text, fields) if fields else Message(role, text))
+    return exchange
+
+
+def _with_rest(role: str, text: str, fields: Mapping[tuple[str, int], Any]) -> Message:
+    texts, calls = [text], []
+    for field, item in sorted(fields):
+        value = fields[field, item]
+        if field == "text":
+            texts.append(as_text(value) or "")
+        elif field == "name" and (name := as_name(value)):
+            calls.append(ToolCall(as_name(fields.get(("id", item))), name, as_text(fields.get(("arguments", item)))))
+    return Message(role, "\n".join(filter(None, texts)), tuple(calls), as_name(fields.get(("answers", 0))))
+
+
+def from_json_messages(value: Any, default_role: str) -> list[Message]:
+    """Reads OpenTelemetry's `parts`, and OpenAI's, Anthropic's, Gemini's and LangChain's messages."""
+    messages = []
+    for item in objects(value):
+        role = _role(item.get("role") or item.get("type"), default_role)
+        if item.get("type") in _RESULT_PARTS + _CALL_PARTS:
+            messages += _from_parts("assistant", [item])
+            continue
+        body = as_object(first(item, ("data", "kwargs"))) or item
+        content = first(body, ("parts", "content"))
+        parts = [{"text": content}] if isinstance(content, str) else objects(content)
+        parts += [{**call, "type": "tool_call"} for call in objects(body.get("tool_calls"))]
+        messages += _from_parts(role, parts, as_name(body.get("tool_call_id")))
+    return messages
+
+
+def _from_parts(role: str, parts: list[Any], answers: str | None = None) -> list[Message]:
+    texts, calls, results = [], [], []
+    for part in parts:
+        kind = part.get("type")
+        if kind in _RESULT_PARTS or part.get("function_response"):
+            result = as_object(part.get("function_response")) or part
+            text = as_text(first(result, ("response", "result", "output", "content"))) or ""
+            results.append(Message("tool", text, (), as_name(first(result, ("call_id", "tool_use_id", "id")))))
+        elif kind in _CALL_PARTS or part.get("function_call"):
+            call = {**part, **as_object(first(part, ("function", "function_call")))}
+            arguments = as_text(first(call, ("arguments", "args", "input")))
+            calls.append(ToolCall(as_name(first(call, ("call_id", "id"))), as_name(call.get("name")) or "", arguments))
+        elif kind in (None, "text", "input_text", "output_text") and not part.get("thought"):
+            texts.append(as_text(first(part, ("text", "content"))))
+    text = "\n".join(filter(None, texts))
+    return [*results, Message(role, text, tuple(calls), answers)] if text or calls else results
+
+
+def _role(value: Any, default: str) -> str:
+    if not isinstance(value, str) or value == "message":
+        return default
+    role = value.lower()
+    return _ROLES.get(role, role)

@@ -1,0 +1,47 @@
+"""Traceloop's OpenLLMetry: its decorators, and the names its instrumentors used before they followed GenAI's."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from esd_otel.model import Span, StepKind
+from esd_otel.traces.conventions.messages import Exchange, Place, from_numbered
+from esd_otel.traces.values import as_name
+
+MODEL = ("llm.response.model", "llm.request.model")
+INPUT_TOKENS = ("llm.usage.prompt_tokens",)
+OUTPUT_TOKENS = ("llm.usage.completion_tokens",)
+TOTAL_TOKENS = ("llm.usage.total_tokens",)
+CACHE_READ_TOKENS = ("gen_ai.usage.cache_read_input_tokens",)
+CACHE_WRITE_TOKENS = ("gen_ai.usage.cache_creation_input_tokens",)
+INPUT = ("traceloop.entity.input",)
+OUTPUT = ("traceloop.entity.output",)
+
+_KINDS: dict[str, StepKind] = {"agent": "agent", "tool": "tool", "workflow": "chain", "task": "chain"}
+_MESSAGE_KEY = re.compile(
+    r"gen_ai\.(prompt|completion)\.(\d{1,6})\.(?:(role|content|tool_call_id)|tool_calls\.(\d{1,6})\.(id|name|arguments))"
+)
+
+
+def classify(span: Span) -> tuple[StepKind, str] | None:
+    attributes = span.attributes
+    if request_type := attributes.get("llm.request.type"):
+        return ("llm" if request_type in ("chat", "completion") else "other"), span.name
+    if kind := _KINDS.get(str(attributes.get("traceloop.span.kind"))):
+        return kind, as_name(attributes.get("traceloop.entity.name")) or span.name
+    return None
+
+
+def exchange(span: Span) -> Exchange:
+    return from_numbered(span.attributes, _locate)
+
+
+@lru_cache(maxsize=4096)
+def _locate(key: str) -> Place | None:
+    match = _MESSAGE_KEY.fullmatch(key)
+    if match is None:
+        return None
+    side, index, simple, call, call_field = match.groups()
+    field = {"role": "role", "tool_call_id": "answers"}.get(simple) or call_field or "text"
+    return Place(side == "completion", int(index), field, int(call or 0))

@@ -1,0 +1,120 @@
+"""Who in a run coordinated, who was consulted, and for whom each step worked."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from esd_otel.model import Step
+from esd_otel.traces import names
+from esd_otel.traces.requests import Request
+from esd_otel.traces.steps import HANDOFFS
+from esd_otel.traces.tree import Tree, start_order
+from esd_otel.traces.values import as_name
+
+_SEPARATORS = re.compile(r"[\s_-]+")
+
+
+def same_name(one: str, other: str) -> bool:
+    return one == other or _SEPARATORS.sub("", one).casefold() == _SEPARATORS.sub("", other).casefold()
+
+
+@dataclass(eq=False, slots=True)
+class Role:
+    """An agent's turn, or a call to a tool or retriever."""
+
+    step: Step
+    name: str
+    within: Role | None
+    explicit: bool
+    """The app itself said that this is a specialist."""
+    echoes: list[Step] = field(default_factory=list)
+    """Spans below it that record the same turn or call again."""
+    inner: list[Role] = field(default_factory=list)
+    last_request: Request | None = None
+    """Its own last, not its consultants'."""
+    has_requests: bool = False
+    coordinates: bool = False
+    consultant: Role | None = None
+    """The nearest role, itself included, that is not the coordinator."""
+
+    @property
+    def is_agent(self) -> bool:
+        return self.explicit or self.step.kind == "agent"
+
+
+class Cast:
+    """The roles of one run, parents first."""
+
+    def __init__(
+        self, steps: list[Step], tree: Tree, requests: list[Request], nested: Collection[str], declared: Collection[str]
+    ) -> None:
+        self.roles: list[Role] = []
+        self._role_at: dict[str | None, Role | None] = {}
+        for step in steps:
+            span_id = step.span.span_id
+            outer = self._role_at.get(tree.parent.get(span_id))
+            is_root = step is steps[0]
+            self._role_at[span_id] = self._cast(step, outer, is_root=is_root, is_nested=span_id in nested) or outer
+        for request in requests:
+            if role := self.role_of(request):
+                role.last_request, role.has_requests = request, True
+        for role in reversed(self.roles):
+            if role.within and role.has_requests:
+                role.within.has_requests = True
+        self.top_agents = sorted(
+            (role for role in self.roles if role.within is None and role.is_agent and not role.explicit),
+            key=lambda role: start_order(role.step),
+        )
+        self._choose_coordinator(steps, requests, declared)
+        for role in self.roles:
+            role.consultant = (role.within.consultant if role.within else None) if role.coordinates else role
+
+    def role_of(self, request: Request) -> Role | None:
+        for step in request.steps:
+            if role := self._role_at[step.span.span_id]:
+                return role
+        return None
+
+    def consultant_of(self, request: Request) -> Role | None:
+        """None for a request of the coordinator's."""
+        role = self.role_of(request)
+        return role.consultant if role else None
+
+    def _cast(self, step: Step, outer: Role | None, *, is_root: bool, is_nested: bool) -> Role | None:
+        attributes = step.span.attributes
+        explicit = not is_root and (is_nested or names.SPECIALIST in attributes)
+        if not (explicit or step.kind == "agent" or (step.kind in ("tool", "retriever") and not is_root)):
+            return None
+        name = (as_name(attributes.get(names.WORKFLOW)) if is_nested else None) or step.name
+        repeats = outer and outer.is_agent == (explicit or step.kind == "agent") and same_name(outer.name, name)
+        if outer and repeats and names.SPECIALIST not in attributes:
+            outer.echoes.append(step)
+            return None
+        role = Role(step, name, outer, explicit)
+        self.roles.append(role)
+        if outer:
+            outer.inner.append(role)
+        return role
+
+    def _choose_coordinator(self, steps: list[Step], requests: list[Request], declared: Collection[str]) -> None:
+        """The outermost agent; among several side by side, the one that handed off, or else the one that answered."""
+        if not self.top_agents:
+            return
+        first, last = self.top_agents[0], self.top_agents[-1]
+        if first.step is steps[0]:
+            first.coordinates = True
+            return
+        if requests:
+            answering = self.role_of(requests[-1])
+            while answering and answering.within:
+                answering = answering.within
+            if answering not in self.top_agents:
+                return
+            last = answering or last
+        handed_off = any(step.kind == "other" and step.name.startswith(HANDOFFS) for step in steps)
+        chosen = first if handed_off else last
+        if chosen.name not in declared:
+            for role in self.top_agents:
+                role.coordinates = role.name == chosen.name

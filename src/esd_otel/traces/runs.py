@@ -1,0 +1,213 @@
+"""The steps under one root to a run."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import Any, Literal
+
+from esd_otel.model import Confidence, Consultation, Run, Signature, Span, Step
+from esd_otel.pricing import cost_usd
+from esd_otel.settings import Settings
+from esd_otel.traces import names
+from esd_otel.traces.confidence import confidence_in, stated_confidence
+from esd_otel.traces.consultations import find_consultations, out_of_sight
+from esd_otel.traces.conventions.envelopes import is_graph_state
+from esd_otel.traces.evidence import Dossier
+from esd_otel.traces.requests import Request, find_requests
+from esd_otel.traces.roles import Cast, same_name
+from esd_otel.traces.text import last_text, recorded_input, recorded_output, visible
+from esd_otel.traces.tree import Tree, start_order
+from esd_otel.traces.values import as_name, as_object, as_text, parsed
+from esd_otel.traces.workflows import infer_workflow
+
+_MAX_DECLARED = 100
+
+
+def default_id(span: Span) -> str:
+    """A recommendation's id when the app gives none. A trace may hold several, but has one true root."""
+    return span.trace_id if span.parent_id is None else f"{span.trace_id}-{span.span_id}"
+
+
+def build_run(root: Step, tree: Tree, roots: Collection[str], settings: Settings, *, whole: bool = True) -> Run:
+    """`roots` are the ids of every run's root in the trace: those below this one are its specialists."""
+    span = root.span
+    concluded_ns = _concluded_at(span)
+    steps = tree.walk(root, concluded_ns)
+    requests = find_requests(steps, tree.parent)
+    declared = _declared(span.attributes.get(names.DECLARED_SPECIALISTS))
+    cast = Cast(steps, tree, requests, roots, declared)
+    consultations = find_consultations(cast, requests)
+    # Where a run's input and output may be written: on its root, or on the span of the agent that coordinates it.
+    fronts = [root, *(role.step for role in reversed(cast.top_agents) if role.coordinates and role.step is not root)]
+    answering = _answering(requests, cast)
+    answer = _answer(fronts, answering)
+    question = _question(fronts, requests)
+    snapshot = as_object(span.attributes.get(names.SNAPSHOT))
+
+    dossier = Dossier()
+    dossier.add_consultations(consultations, cast, _author_id(cast, answering, answer))
+    dossier.add("input", "input", span.span_id, question or "")
+    for name, value in snapshot.items():
+        dossier.add(name, "input", span.span_id, (as_text(value) or "") if value else "")
+    dossier.add_prompts(requests, cast, answering)
+
+    return Run(
+        recommendation_id=as_name(span.attributes.get(names.RECOMMENDATION_ID)) or default_id(span),
+        trace_id=span.trace_id,
+        root_id=span.span_id,
+        workflow=as_name(span.attributes.get(names.WORKFLOW)) or settings.workflow or infer_workflow(root, cast),
+        signature=_signature(steps, tree, concluded_ns, requests, cast, consultations, settings),
+        start_ns=span.start_ns,
+        status="incomplete" if not whole else _status(fronts, concluded_ns, answering, answer),
+        model=next((request.model for request in (answering, *requests) if request and request.model), None),
+        config=as_name(_stated(steps, roots, tree, names.CONFIG)) or settings.config,
+        question=visible(question),
+        answer=answer,
+        confidence=stated_confidence(_stated(steps, roots, tree, names.CONFIDENCE))
+        or _own_confidence(fronts, answering, answer),
+        specialists=_specialists(consultations, cast, declared),
+        declared_specialists=declared,
+        consultations=tuple(consultations),
+        evidence=tuple(dossier.evidence),
+        evidence_partial=dossier.partial,
+        steps=tuple(sorted(steps, key=start_order)),
+        snapshot=snapshot,
+        recorded=tree.recorded.get(span.span_id) or (span.attributes if names.RISK in span.attributes else None),
+    )
+
+
+def _concluded_at(span: Span) -> int | None:
+    value = span.attributes.get(names.CONCLUDED_AT)
+    return value if isinstance(value, int) and span.start_ns <= value < 2**63 else None
+
+
+def _declared(value: Any) -> tuple[str, ...]:
+    if isinstance(value, str):
+        value = parsed(value) if value.startswith("[") else value.split(",")
+    listed = value[:_MAX_DECLARED] if isinstance(value, (list, tuple)) else ()
+    return tuple(dict.fromkeys(filter(None, map(as_name, listed))))
+
+
+def _stated(steps: list[Step], roots: Collection[str], tree: Tree, key: str) -> Any:
+    """An attribute belongs on the root, but code that sets it on the current span may be further down."""
+    theirs: set[str | None] = set()
+    for step in steps:
+        span = step.span
+        foreign = (
+            span.span_id in roots or names.SPECIALIST in span.attributes or tree.parent.get(span.span_id) in theirs
+        )
+        if foreign and step is not steps[0]:
+            theirs.add(span.span_id)
+        elif key in span.attributes:
+            return span.attributes[key]
+        elif span.scope == names.SCOPE:
+            break
+    return None
+
+
+def _signature(
+    steps: list[Step],
+    tree: Tree,
+    concluded_ns: int | None,
+    requests: list[Request],
+    cast: Cast,
+    consultations: list[Consultation],
+    settings: Settings,
+) -> Signature:
+    root = steps[0].span
+    # A streamed answer can outlive the root. Another service's clock says nothing about this one's.
+    local = (step.span.end_ns or 0 for step in steps if step.kind == "llm" and step.span.service == root.service)
+    end_ns = concluded_ns or max(root.end_ns or 0, max(local, default=0))
+    seconds = (end_ns - root.start_ns) / 1e9 if end_ns > root.start_ns else None
+    tools_show = bool(cast.roles) or any(request.exchange.reply for request in requests)
+    tool_calls = sum(item.kind == "tool" for item in consultations) if tools_show else None
+    if not requests:
+        return Signature(seconds, tool_calls=tool_calls)
+    billed = [request for request in requests if not request.failed or request.tokens]
+    tokens = [request.tokens for request in billed]
+    costs = [cost_usd(request.model, request.usage, settings.prices) for request in billed]
+    return Signature(
+        seconds=seconds,
+        llm_requests=len(requests),
+        successful_requests=sum(not request.failed for request in requests),
+        tokens=sum(filter(None, tokens)) if tokens and None not in tokens else None,
+        tool_calls=tool_calls,
+        cost_usd=round(sum(filter(None, costs)), 9) if costs and None not in costs else None,
+        lower_bound=out_of_sight(cast) or any(_may_be_a_request(step, tree) for step in steps),
+    )
+
+
+def _may_be_a_request(step: Step, tree: Tree) -> bool:
+    """Some instrumentors say what a span is only when it ends."""
+    span = step.span
+    if span.end_ns is not None or step.kind != "other":
+        return False
+    return any(word in span.scope for word in ("openinference", "genai", "openai")) and tree.is_leaf(step)
+
+
+def _answering(requests: list[Request], cast: Cast) -> Request | None:
+    """The coordinator's last request, unless it passed the job to an agent and never spoke again."""
+    for request in reversed(requests):
+        role = cast.consultant_of(request)
+        if role is None or (role.is_agent and not role.explicit and (role.within is None or role.within.coordinates)):
+            return request
+    return None
+
+
+def _answer(fronts: list[Step], answering: Request | None) -> str | None:
+    said = answering.said if answering else None
+    for step in fronts:
+        text = recorded_output(step.span) if step.kind != "llm" else None
+        if text is not None:
+            return said if said and is_graph_state(step.span, text) else visible(text)
+    return said
+
+
+def _author_id(cast: Cast, answering: Request | None, answer: str | None) -> str | None:
+    role = cast.consultant_of(answering) if answering else None
+    wrote_it = answering is not None and answer is not None and answer.strip() in (answering.said or answer)
+    return role.step.span.span_id if role and wrote_it else None
+
+
+def _question(fronts: list[Step], requests: list[Request]) -> str | None:
+    for step in (fronts[0], fronts[-1]):
+        if step.kind != "llm" and (text := recorded_input(step.span)):
+            return text
+    return last_text(requests[0].exchange.prompt, "user") if requests else None
+
+
+def _own_confidence(fronts: list[Step], answering: Request | None, answer: str | None) -> Confidence | None:
+    if answer is None:
+        spans = (step.span for step in (*fronts, *(answering.steps if answering else ())))
+        return next(
+            filter(None, (stated_confidence(span.attributes.get(names.OUTPUT_CONFIDENCE)) for span in spans)), None
+        )
+    if level := confidence_in(answer):
+        return level
+    # An app often delivers one field of the model's reply, and the confidence is in another.
+    said = answering.said if answering else None
+    return confidence_in(said) if said and said != answer and answer.strip() and answer.strip() in said else None
+
+
+def _status(
+    fronts: list[Step], concluded_ns: int | None, answering: Request | None, answer: str | None
+) -> Literal["complete", "failed"]:
+    if concluded_ns is not None:
+        return "complete"
+    if fronts[0].span.error is not None:
+        return "failed"
+    crashed = any(step.span.error is not None for step in fronts[:2]) or (answering is not None and answering.failed)
+    return "failed" if crashed and not (answer and recorded_output(fronts[0].span)) else "complete"
+
+
+def _specialists(consultations: list[Consultation], cast: Cast, declared: tuple[str, ...]) -> tuple[str, ...]:
+    agents = [item.name for item in consultations if item.kind == "specialist"]
+    consulted: Mapping[str, None] = dict.fromkeys(agents or (item.name for item in consultations))
+    # A declared name may be that of a tool, or of the tool through which an agent is asked.
+    others = {item.name for item in consultations} | {role.name for role in cast.roles if not role.coordinates}
+    also = [
+        name
+        for name in declared
+        if not any(same_name(name, other) for other in consulted) and any(same_name(name, other) for other in others)
+    ]
+    return (*consulted, *also)

@@ -1,0 +1,84 @@
+"""One span to one step, whichever convention it follows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from esd_otel.model import Span, Step, StepKind, Usage
+from esd_otel.traces import names
+from esd_otel.traces.conventions import genai, openinference, traceloop
+from esd_otel.traces.values import as_count, as_name, as_object, first
+
+_MODEL = openinference.MODEL + genai.MODEL + traceloop.MODEL
+_USAGE_KEYS = (
+    openinference.INPUT_TOKENS + genai.INPUT_TOKENS + traceloop.INPUT_TOKENS,
+    openinference.OUTPUT_TOKENS + genai.OUTPUT_TOKENS + traceloop.OUTPUT_TOKENS,
+    openinference.TOTAL_TOKENS + genai.TOTAL_TOKENS + traceloop.TOTAL_TOKENS,
+    openinference.CACHE_READ_TOKENS + genai.CACHE_READ_TOKENS + traceloop.CACHE_READ_TOKENS,
+    openinference.CACHE_WRITE_TOKENS + genai.CACHE_WRITE_TOKENS + traceloop.CACHE_WRITE_TOKENS,
+)
+_KINDS = get_args(StepKind)
+_NOT_CHAT_MODELS = ("embed", "moderation", "rerank")
+# Frameworks deliver an answer, or pass control, by calling a tool that does no work.
+ANSWER_TOOLS = ("final_answer", "final_result")
+HANDOFFS = ("handoff to ", "transfer_to_agent")
+
+
+def read_step(span: Span) -> Step:
+    kind, name = _classify(span)
+    if kind == "tool" and is_control_flow(name):
+        kind = "other"
+    if kind != "llm":
+        return Step(span, kind, as_name(name) or kind)
+    model = as_name(first(span.attributes, _MODEL))
+    if model and any(word in model for word in _NOT_CHAT_MODELS):
+        return Step(span, "other", name)
+    return Step(span, kind, name, model, _usage(span))
+
+
+def is_control_flow(tool: str) -> bool:
+    return tool.startswith(ANSWER_TOOLS + HANDOFFS) or tool == "(merged tools)"
+
+
+def _classify(span: Span) -> tuple[StepKind, str]:
+    attributes = span.attributes
+    if names.SPECIALIST in attributes:
+        return "agent", as_name(attributes[names.SPECIALIST]) or span.name
+    if span.scope == names.SCOPE:
+        return "chain", span.name
+    if (kind := attributes.get(names.STEP_KIND)) in _KINDS:
+        return kind, as_name(attributes.get(names.STEP_NAME)) or span.name
+    return openinference.classify(span) or traceloop.classify(span) or genai.classify(span) or ("other", span.name)
+
+
+def _usage(span: Span) -> Usage | None:
+    attributes = span.attributes
+    counts = [first(attributes, keys) for keys in _USAGE_KEYS]
+    if span.dropped_attributes and None in counts[:2]:
+        counts = _reported_in_response(as_object(attributes.get("output.value"))) or counts
+    tokens_in, tokens_out, total, cache_read, cache_write = map(as_count, counts)
+    cache_read, cache_write = cache_read or 0, cache_write or 0
+    if tokens_in is not None and tokens_in < cache_read + cache_write:
+        # Anthropic's own count leaves the cached tokens out.
+        tokens_in += cache_read + cache_write
+    # No request has an empty prompt: a zero is an instrumentor's way of not knowing.
+    if tokens_in and tokens_out is not None:
+        total = max(total or 0, tokens_in + tokens_out)
+    elif not total or total <= (tokens_out or 0):
+        return Usage(None, tokens_out) if tokens_out else None
+    return Usage(tokens_in or None, tokens_out, total, cache_read, cache_write)
+
+
+def _reported_in_response(response: Mapping[str, Any]) -> list[Any]:
+    usage = as_object(response.get("usage"))
+    if not usage:
+        return []
+    details = as_object(first(usage, ("prompt_tokens_details", "input_tokens_details")))
+    return [
+        first(usage, ("prompt_tokens", "input_tokens")),
+        first(usage, ("completion_tokens", "output_tokens")),
+        usage.get("total_tokens"),
+        details.get("cached_tokens") or usage.get("cache_read_input_tokens"),
+        usage.get("cache_creation_input_tokens"),
+    ]

@@ -1,0 +1,25 @@
+"""A name for the workflow of a run that states none.
+
+Runs are compared within their workflow, so the name must not depend on the path a run took or hold an id.
+"""
+
+from __future__ import annotations
+
+import re
+
+from esd_otel.model import Step
+from esd_otel.traces.roles import Cast
+from esd_otel.traces.values import as_name
+
+_SAYS_NOTHING = re.compile(
+    r"Agent workflow|LangGraph|RunnableSequence|Crew_.*|invocation|invoke_\w+|main|agent(?: run)?|"
+    r"(?:HTTP )?(?:GET|POST|PUT)(?: /)?|",
+)
+_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}|\d{3,}|(?<=/)\d+\b", re.IGNORECASE)
+
+
+def infer_workflow(root: Step, cast: Cast) -> str:
+    service = "" if root.span.service.startswith("unknown_service") else root.span.service
+    candidates = [root.name if root.span.name else "", *(role.name for role in cast.top_agents[:1]), service]
+    name = next((name for name in candidates if not _SAYS_NOTHING.fullmatch(name)), candidates[0])
+    return as_name(_ID.sub("*", name.partition("?")[0])) or "unknown"
