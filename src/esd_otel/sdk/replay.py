@@ -1,9 +1,11 @@
-"""The seam through which a Gold Set replay takes over specialists and keeps runs out of production's numbers."""
+"""The seam through which a Gold Set replay takes over specialists and keeps runs out of production's numbers.
+
+A replay holds the whole process, so no thread, pool or queue can lead a specialist back to live data.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from contextvars import ContextVar
 from typing import Any, Protocol
 
 
@@ -12,9 +14,15 @@ class Replay(Protocol):
         """Return or raise what was recorded for this call; `arguments` are as the specialist's span records them."""
 
 
-active_replay: ContextVar[Replay | None] = ContextVar("esd_otel.replay", default=None)
+active: Replay | None = None
+
+
+def take_over(replay: Replay) -> None:
+    """From now on, specialists answer from `replay` and no run is reported or learnt from."""
+    global active
+    active = replay
 
 
 def replaying() -> bool:
     """Whether this code is running in a Gold Set replay."""
-    return active_replay.get() is not None
+    return active is not None

@@ -1,0 +1,230 @@
+"""What stands behind a span processor: it follows spans, finds where each run ends, and has it assessed."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+from weakref import WeakSet
+
+from opentelemetry import trace
+from opentelemetry.sdk.trace import ReadableSpan
+from prometheus_client import REGISTRY
+
+from esd_otel.model import Run, Span
+from esd_otel.pricing import load_prices
+from esd_otel.sdk.baseline_source import BaselineSource, is_url
+from esd_otel.sdk.faults import say_once
+from esd_otel.sdk.lenient_settings import usable_settings
+from esd_otel.sdk.metrics_port import MetricsPort
+from esd_otel.sdk.open_runs import OpenRun, OpenRuns, is_marked
+from esd_otel.sdk.pipeline import Pipeline, Verdict
+from esd_otel.sdk.replay import replaying
+from esd_otel.sdk.spans import read_span, write_result
+from esd_otel.sdk.threads import carry_runs_into_threads
+from esd_otel.sinks.attributes import to_attributes
+from esd_otel.traces import assemble, names, run_at
+from esd_otel.traces.steps import read_step
+
+current: Engine | None = None
+"""The one that `recommendation` and `specialist` report to: the last to be set up."""
+
+_engines: WeakSet[Engine] = WeakSet()
+_hooks_installed = False
+
+
+class Engine:
+    runs: OpenRuns
+
+    def __init__(self, find_provider: Callable[[], trace.TracerProvider | None]) -> None:
+        self.pipeline: Pipeline | None = None
+        """None while switched off."""
+        self._find_provider = find_provider
+        self._tracer: trace.Tracer | None = None
+        self._options: dict[str, Any] = {}
+        self._port: MetricsPort | None = None
+        self._refresher: BaselineSource | None = None
+        self._forked = False
+
+    def configure(self, **options: Any) -> None:
+        """Apply the options that are not None, on top of those from earlier calls."""
+        global current
+        current = self
+        self._options |= {name: value for name, value in options.items() if value is not None}
+        rest = dict(self._options)
+        given, registry = rest.pop("settings", None), rest.pop("registry", REGISTRY)
+        on_assessment, checks = rest.pop("on_assessment", None), rest.pop("checks", ())
+        settings = usable_settings(given, rest)
+        if not settings.enabled:
+            self.stop()
+            return
+
+        _install_hooks()
+        _engines.add(self)
+        load_prices()
+        pipeline, before = Pipeline(settings, registry, on_assessment, checks), self.pipeline
+        if before is None:
+            self.runs = OpenRuns(settings, self._count_drop)
+        else:
+            self.runs.settings = settings
+            pipeline.assessor.baselines = before.assessor.baselines
+        self.pipeline = pipeline
+        self._use_baseline(pipeline, is_new=before is None or before.settings.baseline != settings.baseline)
+        wanted = settings.metrics_port is not None and not replaying()
+        self._use_port(MetricsPort(settings.metrics_host, settings.metrics_port or 0, registry) if wanted else None)
+
+    def stop(self) -> None:
+        self.pipeline = None
+        self._use_port(None)
+        if self._refresher:
+            self._refresher.stop()
+            self._refresher = None
+
+    @property
+    def tracer(self) -> trace.Tracer:
+        if self._tracer is None:
+            self.use_provider(self._find_provider() or trace.get_tracer_provider())
+        assert self._tracer is not None
+        return self._tracer
+
+    def use_provider(self, provider: trace.TracerProvider) -> None:
+        self._tracer = provider.get_tracer(names.SCOPE)
+
+    def span_started(self, span: ReadableSpan) -> None:
+        if self._forked:
+            self._resume_after_fork()
+        if span.name != names.ASSESSMENT_SPAN:
+            self.runs.start(span)
+
+    def span_ending(self, span: ReadableSpan, pipeline: Pipeline) -> None:
+        """The last moment at which a root can take our attributes."""
+        run = self.runs.find(span.context)
+        if run is not None and (run.root is span or is_marked(span)):
+            self.span_ended(span, pipeline)
+
+    def span_ended(self, span: ReadableSpan, pipeline: Pipeline) -> None:
+        run = self.runs.end(span)
+        if run is None or run.key in run.live:
+            return
+        root = run.ended.get(run.key)
+        if root is None:
+            return
+        if root.scope == names.SCOPE and is_marked(root):
+            # A `recommendation` block assesses itself.
+            self.runs.close(run, was_run=True)
+        elif not _still_working(run):
+            self._finish(run, root, pipeline)
+
+    def write_result(self, root: ReadableSpan, verdict: Verdict, pipeline: Pipeline) -> None:
+        with pipeline.guard("attributes"):
+            write_result(root, to_attributes(verdict.assessment, quote_text=pipeline.quote_text), self.tracer)
+
+    def _finish(self, open_run: OpenRun, root: Span, pipeline: Pipeline) -> None:
+        marked = is_marked(root)
+        if not marked and (open_run.leftover or open_run.inner):
+            self.runs.close(open_run, was_run=True)
+            return
+        spans, whole = self.runs.spans(open_run)
+        runs: Sequence[Run] = ()
+        lone_calls = 0
+        try:
+            if marked:
+                runs = [run_at(root.span_id, spans, pipeline.settings)]
+            else:
+                # The root's own parent may be local and long gone, as when a request starts a background job.
+                spans = [
+                    span._replace(remote_parent=True) if span is root and span.parent_id else span for span in spans
+                ]
+                runs, lone_calls, _ = assemble(spans, pipeline.settings)
+        finally:
+            first = self.runs.close(open_run, was_run=marked or bool(runs))
+        if not first:
+            return
+        for run in runs:
+            verdict = pipeline.assess(run if whole else replace(run, status="incomplete"))
+            self.write_result(open_run.root, verdict, pipeline)
+            pipeline.publish(verdict)
+        if lone_calls and pipeline.metrics:
+            pipeline.metrics.lone_calls(lone_calls)
+            say_once(
+                "An LLM request outside any run was counted but not assessed. To group the requests behind one "
+                "answer, make them inside `with esd_otel.recommendation(...)`, or under any one span."
+            )
+
+    def _count_drop(self, reason: str, run: OpenRun | None) -> None:
+        if self.pipeline is None or self.pipeline.metrics is None:
+            return
+        if run is not None and not is_marked(run.root):
+            steps = (read_step(span) for span in list(run.ended.values()))
+            if not any(step.kind in ("llm", "tool", "agent") for step in steps):
+                return
+        with self.pipeline.guard("metrics"):
+            self.pipeline.metrics.dropped(reason)
+
+    def _use_baseline(self, pipeline: Pipeline, *, is_new: bool) -> None:
+        if self._refresher:
+            self._refresher.stop()
+            self._refresher = None
+        if named := pipeline.settings.baseline:
+            source = BaselineSource(named, pipeline.settings, pipeline.assessor.baselines, pipeline.count_error)
+            if not is_url(named) and is_new:
+                source.load()
+            elif is_url(named) and not replaying():
+                self._refresher = source
+                source.start()
+
+    def _use_port(self, port: MetricsPort | None) -> None:
+        if port and self._port and port.wanted == self._port.wanted:
+            return
+        if self._port:
+            self._port.stop()
+        self._port = port
+        if port:
+            port.start()
+
+    def _forget_after_fork(self) -> None:
+        self._forked = True
+        self.runs.forget_after_fork()
+        for worker in (self._port, self._refresher):
+            if worker:
+                worker.forget_after_fork()
+
+    def _resume_after_fork(self) -> None:
+        """Threads do not survive a fork. They start again with the child's first span, as most children make none."""
+        self._forked = False
+        for worker in (self._port, self._refresher):
+            if worker:
+                worker.start()
+
+
+def _still_working(run: OpenRun) -> bool:
+    """A root can end before its agent does. A request left open is different: the app has abandoned a stream."""
+    open_spans = [read_span(span) for span in list(run.live.values())]
+    requests: set[str] = set()
+    for span in open_spans:
+        if span.parent_id not in requests and read_step(span).kind != "llm":
+            return True
+        requests.add(span.span_id)
+    return False
+
+
+def _current_run() -> OpenRun | None:
+    if current is None or current.pipeline is None:
+        return None
+    return current.runs.find(trace.get_current_span().get_span_context())
+
+
+def _forget_after_fork() -> None:
+    for engine in _engines:
+        if engine.pipeline:
+            engine._forget_after_fork()
+
+
+def _install_hooks() -> None:
+    global _hooks_installed
+    if not _hooks_installed:
+        _hooks_installed = True
+        carry_runs_into_threads(_current_run)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=_forget_after_fork)

@@ -1,0 +1,41 @@
+"""The exporters that the standard `OTEL_*` variables ask for. With none set, nothing leaves the process."""
+
+from __future__ import annotations
+
+import os
+
+from opentelemetry.sdk.trace.export import ConsoleSpanExporter, SpanExporter
+
+from esd_otel.errors import InputError
+
+
+def otlp_setting(name: str) -> str:
+    for variable in (f"OTEL_EXPORTER_OTLP_TRACES_{name}", f"OTEL_EXPORTER_OTLP_{name}"):
+        if value := os.environ.get(variable, "").strip():
+            return value
+    return ""
+
+
+def wanted_exporters() -> list[str]:
+    listed = [name.strip() for name in os.environ.get("OTEL_TRACES_EXPORTER", "").lower().split(",") if name.strip()]
+    if not listed and otlp_setting("ENDPOINT"):
+        return ["otlp"]
+    return [] if "none" in listed else listed
+
+
+def make_exporter(name: str) -> SpanExporter:
+    if name == "console":
+        return ConsoleSpanExporter()
+    if name != "otlp":
+        raise InputError(f"OTEL_TRACES_EXPORTER names `{name}`. Use `otlp`, `console` or `none`.")
+    on_grpc_port = otlp_setting("ENDPOINT").rstrip("/").endswith(":4317")
+    protocol = otlp_setting("PROTOCOL").lower() or ("grpc" if on_grpc_port else "http/protobuf")
+    if protocol == "grpc":
+        from opentelemetry.exporter.otlp.proto.grpc import trace_exporter as grpc
+
+        return grpc.OTLPSpanExporter()
+    if protocol == "http/protobuf":
+        from opentelemetry.exporter.otlp.proto.http import trace_exporter as http
+
+        return http.OTLPSpanExporter()
+    raise InputError(f"OTEL_EXPORTER_OTLP_PROTOCOL is `{protocol}`. Use `http/protobuf` or `grpc`.")

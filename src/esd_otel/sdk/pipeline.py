@@ -1,0 +1,126 @@
+"""From a run to its assessment, and from there to metrics, the log and the app's callback."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+import os
+from collections.abc import Awaitable, Callable, Sequence
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+from prometheus_client import CollectorRegistry
+
+from esd_otel.checks import Assessor
+from esd_otel.errors import InputError
+from esd_otel.model import Assessment, Finding, Run, Workings
+from esd_otel.sdk.faults import Guard, say_once
+from esd_otel.sdk.replay import replaying
+from esd_otel.settings import Settings
+from esd_otel.sinks.log import log_assessment
+from esd_otel.sinks.prometheus import Metrics
+
+Check = Callable[[Run], Finding | None]
+Callback = Callable[[Assessment], object]
+
+_DROP_REASONS = ("max_open_runs", "max_run_age_seconds", "max_spans_per_run", "max_held_chars")
+_ERROR_PLACES = ("processor", "recommendation", "specialist", "check", "baseline", "metrics", "log", "on_assessment")
+
+_metrics: WeakKeyDictionary[CollectorRegistry, Metrics] = WeakKeyDictionary()
+_in_callback = ContextVar("esd_otel.in_callback", default=False)
+
+
+class Verdict(NamedTuple):
+    assessment: Assessment
+    workings: Workings = Workings()
+    run: Run | None = None
+
+
+class Pipeline:
+    def __init__(
+        self, settings: Settings, registry: CollectorRegistry, on_assessment: Callback | None, checks: Sequence[Check]
+    ) -> None:
+        self.settings = settings
+        self.hide_inputs = not settings.capture_content or _is_true("OPENINFERENCE_HIDE_INPUTS")
+        self.hide_outputs = not settings.capture_content or _is_true("OPENINFERENCE_HIDE_OUTPUTS")
+        self.quote_text = settings.quote_text and not (self.hide_inputs or self.hide_outputs)
+        self._on_assessment = on_assessment
+        self._callback_tasks: set[asyncio.Task[None]] = set()
+        self.metrics: Metrics | None = None
+        if not replaying():
+            with Guard("metrics"):
+                self.metrics = _metrics_in(registry, settings)
+        try:
+            self.assessor = Assessor(settings, checks=checks, on_error=self.count_error)
+        except InputError as error:
+            say_once(f"{error} Carrying on without the checks named in the settings.")
+            without = settings.model_copy(update={"checks": ()})
+            self.assessor = Assessor(without, checks=checks, on_error=self.count_error)
+
+    def guard(self, where: str) -> Guard:
+        return Guard(where, self.count_error)
+
+    def count_error(self, where: str) -> None:
+        if self.metrics:
+            self.metrics.error(where)
+
+    def assess(self, run: Run) -> Verdict:
+        return Verdict(*self.assessor.assess(run), run)
+
+    def publish(self, verdict: Verdict, *, teaches: bool = True) -> None:
+        if replaying():
+            return
+        assessment, workings, run = verdict
+        if run and teaches:
+            with self.guard("baseline"):
+                self.assessor.learn(run, assessment)
+        if self.metrics:
+            with self.guard("metrics"):
+                self.metrics.record(assessment, workings)
+                if run and run.status == "incomplete":
+                    self.metrics.incomplete(run.workflow)
+        with self.guard("log"):
+            log_assessment(assessment, quote_text=self.quote_text)
+        # A callback that runs an agent would otherwise be called for that run too, without end.
+        if self._on_assessment and not _in_callback.get():
+            token = _in_callback.set(True)
+            try:
+                with self.guard("on_assessment"):
+                    if inspect.isawaitable(result := self._on_assessment(assessment)):
+                        self._finish_callback(result)
+            finally:
+                _in_callback.reset(token)
+
+    def _finish_callback(self, result: Awaitable[Any]) -> None:
+        async def finish() -> None:
+            with self.guard("on_assessment"):
+                await result
+
+        try:
+            loop = asyncio.get_running_loop()
+        except RuntimeError:
+            # Naming the factory keeps the runner from replacing the thread's own event loop.
+            with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+                runner.run(finish())
+        else:
+            task = loop.create_task(finish())
+            self._callback_tasks.add(task)
+            task.add_done_callback(self._callback_tasks.discard)
+
+
+def _metrics_in(registry: CollectorRegistry, settings: Settings) -> Metrics:
+    if registry not in _metrics:
+        _metrics[registry] = Metrics(registry, "sdk")
+    metrics = _metrics[registry]
+    metrics.max_label_values = settings.max_label_values
+    metrics.lone_calls(0)
+    for reason in _DROP_REASONS:
+        metrics.dropped(reason, 0)
+    for where in _ERROR_PLACES:
+        metrics.error(where, 0)
+    return metrics
+
+
+def _is_true(variable: str) -> bool:
+    return os.environ.get(variable, "").strip().lower() == "true"

@@ -1,0 +1,99 @@
+"""Reading the OpenTelemetry SDK's spans, and writing our own."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import Any
+
+from opentelemetry import context, trace
+from opentelemetry.sdk.trace import ReadableSpan
+from opentelemetry.trace import SpanKind, StatusCode
+
+from esd_otel.model import Span
+from esd_otel.traces import names
+
+MAX_ERROR_CHARS = 10_000
+REDACTED = "__REDACTED__"
+"""OpenInference's mark for hidden text."""
+
+_KINDS = {kind: kind.name.lower() for kind in SpanKind}
+_probe: ContextVar[None] = ContextVar("esd_otel.probe")
+
+
+def read_span(span: ReadableSpan) -> Span:
+    """A copy of an open or ended span, as a server would receive it."""
+    ids, parent, status, scope = span.context, span.parent, span.status, span.instrumentation_scope
+    attributes: Any = span.attributes
+    events = span.events
+    return Span(
+        f"{ids.trace_id:032x}",
+        f"{ids.span_id:016x}",
+        f"{parent.span_id:016x}" if parent else None,
+        span.name,
+        span.start_time or 0,
+        span.end_time,
+        attributes.copy(),
+        _KINDS[span.kind],
+        (status.description or "") if status.status_code is StatusCode.ERROR else None,
+        scope.name if scope else "",
+        str(span.resource.attributes.get("service.name", "")),
+        parent.is_remote if parent else False,
+        span.dropped_attributes,
+        tuple((event.name, dict(event.attributes or {})) for event in events) if events else (),
+    )
+
+
+def text_limit(span: object, max_chars: int) -> int:
+    """The SDK cuts a long attribute without a mark, and cut evidence would pass for whole. Stay under its limit."""
+    sdk_limit = getattr(getattr(span, "_attributes", None), "max_value_len", None)
+    return max_chars if sdk_limit is None else max(min(max_chars, sdk_limit - 1), 0)
+
+
+def fitted(text: str, max_chars: int) -> str:
+    """Text that an exporter can encode, with a mark if it had to be cut."""
+    if len(text) > max_chars:
+        text = text[: max(max_chars - len(names.TRUNCATION_MARK), 0)] + names.TRUNCATION_MARK
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def record_failure(span: trace.Span, error: BaseException, *, with_message: bool) -> None:
+    """Unlike `record_exception`, this reads no source files to format a traceback."""
+    kind = type(error)
+    message = ""
+    if with_message:
+        # A broken `__str__` must not make a crash look like a finished run.
+        with suppress(Exception):
+            message = fitted(str(error), MAX_ERROR_CHARS)
+    span.set_status(StatusCode.ERROR, f"{kind.__name__}: {message}" if message else kind.__name__)
+    name = kind.__qualname__ if kind.__module__ == "builtins" else f"{kind.__module__}.{kind.__qualname__}"
+    span.add_event("exception", {"exception.type": name, "exception.message": message})
+
+
+def write_result(root: ReadableSpan, attributes: Mapping[str, Any], tracer: trace.Tracer) -> None:
+    """On the root if it can take every attribute, and otherwise on a child."""
+    if isinstance(root, trace.Span) and root.is_recording():
+        limit = getattr(getattr(root, "_attributes", None), "maxlen", None)
+        if limit is None or len(root.attributes or ()) + len(attributes) <= limit:
+            root.set_attributes(attributes)
+            return
+    parent = trace.set_span_in_context(trace.NonRecordingSpan(root.context))
+    tracer.start_span(names.ASSESSMENT_SPAN, parent, attributes=attributes, start_time=root.end_time).end(root.end_time)
+
+
+class Current:
+    """Makes a span the current one until `leave`, which a generator's clean-up may call from another task."""
+
+    __slots__ = ("_probe", "_token")
+
+    def __init__(self, span: trace.Span) -> None:
+        self._token = context.attach(trace.set_span_in_context(span))
+        self._probe = _probe.set(None)
+
+    def leave(self) -> None:
+        try:
+            _probe.reset(self._probe)
+        except ValueError:
+            return
+        context.detach(self._token)

@@ -1,0 +1,47 @@
+"""Starting with no change to the app: under `esd run` and under `opentelemetry-instrument`."""
+
+from __future__ import annotations
+
+import logging
+import sys
+from collections.abc import Collection
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from opentelemetry.instrumentation.instrumentor import BaseInstrumentor
+
+from esd_otel.sdk import engine
+from esd_otel.sdk.setup import set_up
+from esd_otel.sinks.log import logger
+
+
+class Instrumentor(BaseInstrumentor):
+    def instrumentation_dependencies(self) -> Collection[str]:
+        return ()
+
+    def _instrument(self, **kwargs: Any) -> None:
+        loaded_anyway = {entry.value for entry in entry_points(group="opentelemetry_instrumentor")}
+        start(kwargs.get("tracer_provider"), skip=loaded_anyway)
+
+    def _uninstrument(self, **kwargs: Any) -> None:
+        if engine.current:
+            engine.current.stop()
+
+
+def start(provider: Any = None, skip: Collection[str] = ()) -> None:
+    # Python has not yet put the app's folder on the path, and the settings may name a check in it.
+    folder = str(Path.cwd())
+    sys.path.append(folder)
+    try:
+        is_on = set_up(provider, {}, skip)
+    finally:
+        sys.path.reverse()
+        sys.path.remove(folder)
+        sys.path.reverse()
+    if is_on and not logger.handlers:
+        handler = logging.StreamHandler()
+        # An app that sets up logging gets the records its own way.
+        handler.addFilter(lambda _: len(logger.handlers) == 1 and not (logger.parent and logger.parent.hasHandlers()))
+        logger.addHandler(handler)
+        logger.setLevel(logging.INFO)
