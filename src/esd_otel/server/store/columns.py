@@ -1,4 +1,4 @@
-"""Column types that take any text. PostgreSQL refuses NUL and long index entries, and no driver takes a lone surrogate."""
+"""Column types that take any text, though PostgreSQL refuses NUL and long index entries, and UTF-8 lone surrogates."""
 
 from __future__ import annotations
 

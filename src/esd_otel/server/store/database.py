@@ -65,7 +65,7 @@ class Store:
     def write(self, within: Connection | None = None) -> Iterator[Connection]:
         """A transaction that is the only writer, across replicas too. It is on disk when the block ends.
 
-        `within` is a connection from `claim()`, whose claims last until then.
+        `within` is a connection from `read()` that has locked rows; it keeps them until then.
         """
         opened: AbstractContextManager[Connection] = (
             _committing(within) if within is not None and self.shared else self.transaction()

@@ -14,8 +14,11 @@ from esd_otel.server.store.database import now
 from esd_otel.server.store.schema import history, recommendations
 from esd_otel.server.store.spans import load_traces
 from esd_otel.settings import Settings
+from esd_otel.traces import assemble
 
 EXCERPT_CHARS = 500
+UNREADABLE = "unreadable"
+"""The fingerprint of a trace that made assessing fail."""
 
 
 def find(connection: Connection, recommendation_id: str, key: int | None = None) -> Row[Any] | None:
@@ -26,17 +29,27 @@ def find(connection: Connection, recommendation_id: str, key: int | None = None)
     return connection.execute(query.order_by(recommendations.c.key.desc()).limit(1)).first()
 
 
+def of_traces(connection: Connection, trace_ids: Sequence[str]) -> Sequence[Row[Any]]:
+    query = select(recommendations).where(recommendations.c.trace_id.in_(trace_ids))
+    return connection.execute(query.order_by(recommendations.c.key)).all()
+
+
+def of_run(connection: Connection, run: Run) -> Row[Any]:
+    same = recommendations.c.trace_id == run.trace_id, recommendations.c.root_id == run.root_id
+    return connection.execute(select(recommendations).where(*same)).one()
+
+
+def fingerprint(run: Run) -> str:
+    """Spans are only ever added, so a run with as many as before is the same run."""
+    return f"{len(run.steps)} {run.status} {run.recorded is not None} {run.signature.lower_bound}"
+
+
 def load_run(connection: Connection, row: Row[Any], settings: Settings) -> Run | None:
     """Rebuild a recommendation's run from its spans. None if they cannot be read as one."""
-    from esd_otel.traces import run_at
-
-    spans = load_traces(connection, [row.trace_id]).get(row.trace_id, [])
-    if not spans:
+    if row.fingerprint == UNREADABLE:
         return None
-    from esd_otel.traces import assemble
-
-    found = next((run for run in assemble(spans, settings).runs if run.root_id == row.root_id), None)
-    return found or (run_at(row.root_id, spans, settings) if any(s.span_id == row.root_id for s in spans) else None)
+    spans = load_traces(connection, [row.trace_id]).get(row.trace_id, [])
+    return next((run for run in assemble(spans, settings).runs if run.root_id == row.root_id), None)
 
 
 def load_workings(row: Row[Any]) -> Workings:
@@ -60,7 +73,7 @@ def to_values(run: Run, assessment: Assessment, workings: Workings, ours: Assess
         "trace_id": run.trace_id,
         "root_id": run.root_id,
         "status": run.status,
-        "span_count": len(run.steps),
+        "fingerprint": fingerprint(run),
         "workflow": assessment.workflow,
         "model": assessment.model or "",
         "config": assessment.config or "",

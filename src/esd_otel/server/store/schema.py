@@ -20,6 +20,9 @@ traces = Table(
     Column("trace_id", Label, primary_key=True),
     Column("received_at", Double, nullable=False, index=True),  # Of its latest span.
     Column("span_count", Integer, nullable=False),
+    Column("size", BigInteger, nullable=False),  # Of its spans, in bytes.
+    Column("dropped_spans", BigInteger, nullable=False),  # Those past the limits.
+    Column("lone_calls", Integer, nullable=False, server_default="0"),  # Those already counted in the metrics.
     Column("revision", Integer, nullable=False),  # Grows with each batch.
     Column("due_at", Double),  # When the worker looks at it next; NULL once all that has arrived is assessed.
     Index(None, "due_at", sqlite_where=text("due_at IS NOT NULL"), postgresql_where=text("due_at IS NOT NULL")),
@@ -32,6 +35,7 @@ batches = Table(
     Column("key", Key, primary_key=True),
     Column("trace_id", Label, nullable=False),
     Column("digest", LargeBinary, nullable=False),
+    Column("received_at", Double, nullable=False),
     Column("spans", LargeBinary, nullable=False),
     Index(None, "trace_id", "digest", unique=True),
 )
@@ -46,7 +50,7 @@ recommendations = Table(
     Column("root_id", Label, nullable=False),
     Column("received_at", Double, nullable=False),
     Column("status", Label, nullable=False),  # `Run.status`
-    Column("span_count", Integer, nullable=False),
+    Column("fingerprint", Label, nullable=False),  # Changes when a late span changes the run.
     Column("workflow", Label, nullable=False),
     Column("model", Label, nullable=False),  # "" when unknown, as is `config`.
     Column("config", Label, nullable=False),
@@ -55,7 +59,7 @@ recommendations = Table(
     Column("findings", Label, nullable=False),  # Their types, sorted, as ",a,b,"; or "".
     Column("review", Label, nullable=False),  # "", "pending", "confirmed", "released" or "nominated".
     Column("seconds", Double),
-    Column("llm_requests", Integer),
+    Column("llm_requests", BigInteger),
     Column("tokens", Double),  # A sender can claim more than any integer column holds.
     Column("question", Prose),  # Excerpts, for lists and search.
     Column("answer", Prose),
@@ -106,7 +110,7 @@ history = Table(
     _of_a_recommendation(),
     Column("at", Double, nullable=False),
     Column("user", Prose),  # NULL for what the server did.
-    Column("action", Label, nullable=False),  # A flag type, "confirmed", "released", "corrected" or "second_opinion".
+    Column("action", Label, nullable=False),  # A reviewer's verdict, "corrected", "truncated" or "second_opinion".
     Column("notes", Prose, nullable=False),
 )
 
@@ -143,6 +147,7 @@ baselines = Table(
     metadata,
     Column("workflow", Label, primary_key=True),
     Column("revision", BigInteger, nullable=False),
+    Column("runs", BigInteger, nullable=False),
     Column("name", Document, nullable=False),  # The workflow's name in full.
     Column("document", Document, nullable=False),
 )

@@ -1,0 +1,42 @@
+"""`esd serve`"""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from esd_otel.cli.terminal import say
+from esd_otel.errors import require_extra
+
+app = typer.Typer()
+
+
+@app.command("serve")
+def serve(
+    host: Annotated[str | None, typer.Option(help="The address to bind. Any but loopback needs tokens.")] = None,
+    port: Annotated[int | None, typer.Option(help="For OTLP/HTTP, pages, API and metrics; 4318 by default.")] = None,
+    grpc_port: Annotated[int | None, typer.Option(help="Also take OTLP/gRPC, usually on 4317.")] = None,
+    database: Annotated[str | None, typer.Option(help="A SQLAlchemy URL; sqlite:///esd.db by default.")] = None,
+) -> None:
+    """Receive traces, assess them, and serve the pages to review them."""
+    require_extra("server", "alembic", "fastapi", "jinja2", "python_multipart", "sqlalchemy", "uvicorn")
+    import logging
+    import signal
+    import threading
+
+    from esd_otel.server.running import running
+    from esd_otel.settings import load_settings
+
+    settings = load_settings(host=host, port=port, grpc_port=grpc_port, database=database)
+    logging.basicConfig(format="%(message)s")
+    stopping = threading.Event()
+    with running(settings) as server:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: stopping.set())
+        say(f"Pages:  {server.url}", "bold")
+        grpc = f", or by gRPC to port {server.grpc_port}" if server.grpc_port else ""
+        say(f"Traces: send OTLP to {server.url}/v1/traces{grpc}")
+        # Windows does not interrupt a wait that has no end.
+        while not stopping.wait(1):
+            pass

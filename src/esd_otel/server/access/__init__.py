@@ -1,0 +1,1 @@
+"""Who may do what: the Host check, tokens, signing in, and refusing other sites."""

@@ -1,0 +1,1 @@
+"""From stored spans to stored recommendations."""
