@@ -1,18 +1,38 @@
-"""Runs every check on a run and gives one assessment."""
+"""Runs every check on a run, and gives one assessment."""
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from esd_otel.checks.baseline import Baseline
+from esd_otel.checks import risk, signature
 from esd_otel.checks.baselines import Baselines
-from esd_otel.model import CONFIDENCE_LEVELS, Assessment, Finding, Risk, Run, Workings
-from esd_otel.settings import Settings
+from esd_otel.checks.claims import Validation, validate
+from esd_otel.checks.custom import Check, call_check, load_check
+from esd_otel.checks.effort import Fit, Sample
+from esd_otel.checks.missing import missing_specialists
+from esd_otel.checks.stance import Stance, stance_of
+from esd_otel.checks.stored import sample_of
+from esd_otel.checks.unavailable import find_gaps, unadmitted
+from esd_otel.model import Assessment, Basis, Finding, Run, Signature, Workings
+from esd_otel.settings import Limits, Settings
 
-Check = Callable[[Run], Finding | None]
+MAX_RUNS_HELD = 1_000
+_UNFINISHED = {
+    "failed": "The run ended in an error, and a crash is fast and cheap without being a shortcut.",
+    "incomplete": "Part of the run never arrived, so its effort is not known.",
+}
+_NO_REQUESTS = "No LLM request was seen. Check that the LLM client is instrumented and that the trace is sampled."
+
+logger = logging.getLogger(__name__)
+
+Assessed = tuple[Run, Assessment, Workings]
 
 
 class Assessor:
+    """`on_error` is told "check" each time that a check crashes."""
+
     def __init__(
         self,
         settings: Settings,
@@ -22,44 +42,147 @@ class Assessor:
     ) -> None:
         self.settings = settings
         self.baselines = Baselines() if baselines is None else baselines
+        self._checks = (*checks, *map(load_check, settings.checks))
+        self._markers = [marker.strip().lower() for marker in settings.unavailable_markers if marker.strip()]
+        self._on_error = on_error
+        self._crashed: set[int] = set()
 
     def assess(self, run: Run) -> tuple[Assessment, Workings]:
-        effort = run.signature
-        limits = self.settings.workflows.get(run.workflow, self.settings.limits)
-        unknown = run.status != "complete" or not effort.llm_requests
-        findings: tuple[Finding, ...] = ()
-        if (
-            not unknown
-            and not effort.lower_bound
-            and run.confidence in CONFIDENCE_LEVELS[CONFIDENCE_LEVELS.index(limits.min_confidence) :]
-            and effort.seconds is not None
-            and effort.seconds < limits.max_seconds
-            and (effort.llm_requests or 0) <= limits.max_requests
-            and effort.tokens is not None
-            and effort.tokens < limits.max_tokens
-        ):
-            reason = f"Took {effort.seconds:.1f} s, {effort.llm_requests} LLM requests and {effort.tokens:,} tokens."
-            findings = (Finding("execution_signature", reason, 0.8),)
-        risk: Risk = "unknown" if unknown else "high" if findings else "low"
-        assessment = Assessment(
-            run.recommendation_id, run.trace_id, run.workflow, run.model, run.config, effort.seconds,
-            effort.llm_requests, effort.successful_requests, effort.tokens, effort.tool_calls, effort.cost_usd,
-            run.specialists, run.confidence, "low" if findings else run.confidence, risk,
-            None if unknown else 0.8 if findings else 0.0, findings,
-            "pinned" if run.workflow in self.settings.workflows else "starting_rule",
-            findings[0].type if findings else None,
-        )  # fmt: skip
-        return assessment, Workings(unknown_because="Too little of the run was seen." if unknown else None)
+        """Does no I/O and learns nothing."""
+        baseline = self.baselines.get(run.workflow)
+        normal, runs = (baseline.fit(), baseline.runs) if baseline else (None, 0)
+        pinned = run.workflow in self.settings.workflows
+        basis: Basis = "pinned" if pinned else "baseline" if normal else "starting_rule"
+        workings = Workings(normal=normal.normal.scaled() if normal else None, baseline_runs=runs)
+        if run.status != "complete":
+            return _assessment(run, basis), replace(workings, unknown_because=_UNFINISHED[run.status])
+
+        stance = self._stance(run)
+        shortcut, limits = self._judge_effort(run, stance, None if pinned else normal, runs)
+        # With no request in sight the instrumentation may be off, and then habits say nothing about this run.
+        habits = normal if run.signature.llm_requests else None
+        skipped, missing = missing_specialists(run, stance, habits)
+        gaps = find_gaps(run, self._markers)
+        validation = validate(run, stance, habits, gaps) if self.settings.validate_claims else Validation()
+        found = (shortcut, *validation.findings, unadmitted(run, gaps, stance, self._markers), skipped)
+        findings = sorted(filter(None, (*found, *self._own_findings(run))), key=lambda finding: -finding.score)
+
+        known = bool(findings or run.signature.llm_requests)
+        return _assessment(run, basis, findings if known else None, validation.passed), Workings(
+            claims=validation.claims,
+            normal=workings.normal,
+            limits=limits,
+            baseline_runs=runs,
+            unavailable=tuple(dict.fromkeys(gap.call.name for gap in gaps)),
+            missing=missing,
+            unknown_because=None if known else _NO_REQUESTS,
+        )
 
     def learn(self, run: Run, assessment: Assessment) -> None:
-        if assessment.hallucination_risk in ("low", "medium"):
-            self.release(run)
+        """Call it for every assessment: the baseline decides which of them teach it."""
+        if assessment.hallucination_risk == "unknown" or not _can_teach(run):
+            return
+        if baseline := self.baselines.open(run.workflow):
+            others = (finding for finding in assessment.findings if finding.type != signature.TYPE)
+            baseline.learn(
+                _sample(run, self._stance(run)),
+                flagged=assessment.flagged,
+                flagged_for_more_than_effort=assessment.flagged and risk.risk_score(others) >= risk.HIGH_FROM,
+            )
 
     def release(self, run: Run) -> None:
-        self.baselines.setdefault(run.workflow, Baseline()).runs += 1
+        """A person said that our flag was wrong."""
+        if _can_teach(run) and (baseline := self.baselines.open(run.workflow)):
+            baseline.release(_sample(run, "confident"))
 
-    def assess_in_order(self, runs: Iterable[Run]) -> Iterator[tuple[Run, Assessment, Workings]]:
+    def assess_in_order(self, runs: Iterable[Run]) -> Iterator[Assessed]:
+        """Assess and learn as if live, but hold a workflow's first runs back to judge them by the baseline they form."""
+        held: dict[str, list[Assessed]] = {}
+        room = MAX_RUNS_HELD
         for run in runs:
             assessment, workings = self.assess(run)
             self.learn(run, assessment)
-            yield run, assessment, workings
+            if assessment.basis != "starting_rule":
+                yield run, assessment, workings
+                continue
+            held.setdefault(run.workflow, []).append((run, assessment, workings))
+            room -= 1
+            baseline = self.baselines.get(run.workflow)
+            if baseline and baseline.formed:
+                room += len(held[run.workflow])
+                yield from ((first, *self.assess(first)) for first, _, _ in held.pop(run.workflow))
+            elif room < 0:
+                longest_waiting = held.pop(next(iter(held)))
+                room += len(longest_waiting)
+                yield from longest_waiting
+        for waiting in held.values():
+            yield from waiting
+
+    def _limits(self, run: Run) -> Limits:
+        return self.settings.workflows.get(run.workflow, self.settings.limits)
+
+    def _stance(self, run: Run) -> Stance:
+        return stance_of(run, self._limits(run).min_confidence)
+
+    def _judge_effort(
+        self, run: Run, stance: Stance, normal: Fit | None, runs: int
+    ) -> tuple[Finding | None, Signature]:
+        """The finding, and the limits that were applied."""
+        if normal is None:
+            limits, pinned = self._limits(run), run.workflow in self.settings.workflows
+            return signature.against_limits(run, stance, limits, pinned=pinned), signature.as_signature(limits)
+        budget = self.settings.false_alarm_budget
+        finding = None
+        if run.signature.llm_requests:
+            finding = signature.against_baseline(run, _sample(run, stance), stance, normal, runs, budget)
+        return finding, normal.quickest.usual.scaled(normal.limit(budget))
+
+    def _own_findings(self, run: Run) -> Iterator[Finding | None]:
+        for place, check in enumerate(self._checks):
+            try:
+                yield call_check(check, run)
+            except Exception:
+                if place not in self._crashed:
+                    self._crashed.add(place)
+                    logger.exception("The check %r crashed. It is skipped whenever it does; this is said once.", check)
+                if self._on_error:
+                    self._on_error("check")
+
+
+def _can_teach(run: Run) -> bool:
+    return run.status == "complete" and bool(run.signature.llm_requests)
+
+
+def _sample(run: Run, stance: Stance) -> Sample:
+    return sample_of(run.signature, run.specialists, doubtful=stance in ("hedged", "declined"))
+
+
+def _assessment(
+    run: Run, basis: Basis, findings: list[Finding] | None = None, validation_passed: bool | None = None
+) -> Assessment:
+    """Without `findings`, not even an empty list, the risk is unknown."""
+    score = None if findings is None else risk.risk_score(findings)
+    level = "unknown" if score is None else risk.level(score)
+    effort = run.signature
+    return Assessment(
+        recommendation_id=run.recommendation_id,
+        trace_id=run.trace_id,
+        workflow=run.workflow,
+        model=run.model,
+        config=run.config,
+        execution_time_seconds=effort.seconds,
+        llm_requests=effort.llm_requests,
+        successful_requests=effort.successful_requests,
+        token_count=effort.tokens,
+        tool_calls=effort.tool_calls,
+        cost_usd=effort.cost_usd,
+        specialists=run.specialists,
+        confidence=run.confidence,
+        effective_confidence="low" if level == "high" else run.confidence,
+        hallucination_risk=level,
+        risk_score=score,
+        findings=tuple(findings or ()),
+        basis=basis,
+        detection_method=findings[0].type if findings else None,
+        validation_passed=validation_passed,
+    )

@@ -1,0 +1,210 @@
+"""The statistics of effort: what is usual in a set of runs, and how far below it one run lies.
+
+Distances are natural logarithms of ratios, so that they mean the same for a small agent and a large one.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import exp, log
+from typing import NamedTuple
+
+from esd_otel.model import Signature
+
+FAR_BELOW = log(0.55)
+"""However regular a workflow is, a shortcut takes less than this share of its usual effort."""
+_SECOND_MEASURE_SLACK = log(0.75) - FAR_BELOW
+_MIN_TELLING_SECONDS = 1.0
+_OUTLIER_SHARE = 0.01
+_RELEASES_TO_MOVE_LIMIT = 3
+_RELEASE_MARGIN = 0.25
+_MAX_ROUNDS = 8
+
+
+class Sample(NamedTuple):
+    """What a baseline remembers of one run."""
+
+    seconds: float | None
+    requests: int | None
+    tokens: int | None
+    specialists: tuple[str, ...] = ()
+    doubtful: bool = False
+    """The answer was not confident, so it had a right to be quick."""
+    suspect: bool = False
+    """Far below the baseline of its day, with no such right."""
+
+
+class Usual(NamedTuple):
+    """The typical value of each measure that enough runs had."""
+
+    seconds: float | None
+    requests: float | None
+    tokens: float | None
+
+    def distance(self, run: Sample) -> float | None:
+        """The mean of the run's two lowest measures, negative when below these; None if nothing can be compared."""
+        time = log(run.seconds / self.seconds) if run.seconds and self.seconds else None
+        if not self.requests:
+            return time if self.seconds and self.seconds >= _MIN_TELLING_SECONDS else None
+        if not run.requests:
+            return None
+        lowest = log(run.requests / self.requests)
+        second = None
+        if run.tokens and self.tokens:
+            second = log(run.tokens / self.tokens)
+            if second < lowest:
+                lowest, second = second, lowest
+        if time is not None and (second is None or time < second):
+            # Caches, providers and jitter all change the time of the same work, so time seconds a count, never leads.
+            second = max(time, lowest)
+        if second is None:
+            return lowest
+        return max((lowest + second) / 2, second - _SECOND_MEASURE_SLACK)
+
+    def scaled(self, distance: float = 0.0) -> Signature:
+        seconds, requests, tokens = (None if value is None else value * exp(distance) for value in self)
+        return Signature(
+            seconds=seconds,
+            llm_requests=None if requests is None else int(requests),
+            tokens=None if tokens is None else int(tokens),
+        )
+
+
+class Speed(NamedTuple):
+    """One group of runs: its usual effort, and how its runs scatter below that."""
+
+    usual: Usual
+    centre: float
+    spread: float
+
+    def limit(self, budget: float) -> float:
+        """The distance below which a run is a shortcut."""
+        return min(FAR_BELOW, self.centre - _spreads_for(budget) * self.spread)
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    """What a set of runs says is normal."""
+
+    normal: Usual
+    quickest: Speed
+    """The speed that runs are judged against: the lower, if there are two."""
+    two_speeds: bool
+    released_below: float
+    consulted: Mapping[str, float]
+    """The share of runs that consult each specialist."""
+    consulting: float
+    """The share of runs that consult any."""
+
+    def limit(self, budget: float = _OUTLIER_SHARE) -> float:
+        return min(self.quickest.limit(budget), self.released_below)
+
+    def shortfall(self, run: Sample, budget: float = _OUTLIER_SHARE) -> float:
+        """How far under the limit the run is; zero if it is not."""
+        distance = self.quickest.usual.distance(run)
+        return 0.0 if distance is None else max(0.0, self.limit(budget) - distance)
+
+
+def fit(samples: Sequence[Sample], released: Sequence[Sample], second_speed_share: float) -> Fit:
+    """Quick runs are a second speed if they make up `second_speed_share` of the samples, and are left out if not."""
+    marks = mark_quick(samples)
+    full = [run for run, quick in zip(samples, marks, strict=True) if not quick]
+    brief = [run for run, quick in zip(samples, marks, strict=True) if quick and not run.doubtful]
+    # A streak at the very end may be the start of a bad deploy, so it does not vote yet.
+    votes = len(brief) - sum(not run.doubtful for run in samples[len(samples) - final_streak(marks) :])
+    two_speeds = votes >= second_speed_share * (len(full) + votes)
+    speed = _speed(brief if two_speeds else full)
+    vouched = sorted(distance for run in released if (distance := speed.usual.distance(run)) is not None)
+    normal = full + brief if two_speeds else full
+    counts = Counter(name for run in normal for name in run.specialists)
+    return Fit(
+        normal=_usual(full, 0.5) if two_speeds else speed.usual,
+        quickest=speed,
+        two_speeds=two_speeds,
+        released_below=(
+            vouched[_RELEASES_TO_MOVE_LIMIT - 1] - _RELEASE_MARGIN if len(vouched) >= _RELEASES_TO_MOVE_LIMIT else 0.0
+        ),
+        consulted={name: count / len(normal) for name, count in counts.items()},
+        consulting=sum(bool(run.specialists) for run in normal) / len(normal),
+    )
+
+
+def mark_quick(samples: Sequence[Sample]) -> list[bool]:
+    """Which runs lie apart from, and far below, the rest.
+
+    It starts from the runs near the upper quartile and takes in lower ones for as long as the group's own scatter
+    explains them. So it runs down a long tail, but stops at a gap.
+    """
+    upper = _usual(samples, 0.75)
+    distances = [upper.distance(run) for run in samples]
+    known = sorted(distance for distance in distances if distance is not None)
+    cut = FAR_BELOW
+    group: list[float] = []
+    for _ in range(_MAX_ROUNDS):
+        grown = [distance for distance in known if distance >= cut]
+        if len(grown) == len(group):
+            break
+        group = grown
+        centre, spread = _scatter(group)
+        cut = centre + min(FAR_BELOW, -_spreads_for(_OUTLIER_SHARE) * spread)
+    return [bool(group) and distance is not None and distance < cut for distance in distances]
+
+
+def final_streak(marks: Sequence[bool]) -> int:
+    return next((count for count, mark in enumerate(reversed(marks)) if not mark), len(marks))
+
+
+def sudden_rise(marks: Sequence[bool], earliest: int) -> int | None:
+    """The place from which marks became commoner than chance can explain, if there is one."""
+    total, marked = len(marks), sum(marks)
+    if not marked:
+        return None
+    # Chance reaches this log likelihood ratio in fewer than one in a thousand steady workflows.
+    best, place = 10.0 + _log_likelihood(marked, total), None
+    before = 0
+    for index, mark in enumerate(marks):
+        if mark and index >= earliest and before * total < marked * index:
+            split = _log_likelihood(before, index) + _log_likelihood(marked - before, total - index)
+            if split > best:
+                best, place = split, index
+        before += mark
+    return place
+
+
+def _log_likelihood(marked: int, total: int) -> float:
+    return sum(count * log(count / total) for count in (marked, total - marked) if count)
+
+
+def _speed(samples: Sequence[Sample]) -> Speed:
+    usual = _usual(samples, 0.5)
+    distances = sorted(distance for run in samples if (distance := usual.distance(run)) is not None)
+    return Speed(usual, *_scatter(distances or [0.0]))
+
+
+def _usual(samples: Sequence[Sample], quantile: float) -> Usual:
+    def typical(values: list[float]) -> float | None:
+        return sorted(values)[int(quantile * len(values))] if len(values) * 4 >= len(samples) else None
+
+    return Usual(
+        typical([run.seconds for run in samples if run.seconds]),
+        typical([run.requests for run in samples if run.requests]),
+        typical([run.tokens for run in samples if run.tokens]),
+    )
+
+
+def _scatter(ordered: Sequence[float]) -> tuple[float, float]:
+    """The median, and one standard deviation as the lower half shows it: slow runs say nothing about quick ones."""
+    centre = ordered[len(ordered) // 2]
+    allowance_for_few = 1 + 3 / len(ordered)
+    return centre, (centre - ordered[int(0.16 * len(ordered))]) * allowance_for_few
+
+
+def _spreads_for(budget: float) -> float:
+    """How many spreads below the centre leave `budget` of the runs.
+
+    The tail is logistic, as real runs have more outliers than a bell curve. The last term makes up for the flagged
+    share, whose absence from the samples narrows their spread.
+    """
+    return log((1 - budget) / budget) / log(0.84 / 0.16) / (1 - 2 * budget)

@@ -1,0 +1,82 @@
+"""`esd baseline`: read a baseline file, and accept a new normal in it."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from esd_otel.cli import terminal
+from esd_otel.errors import InputError
+
+if TYPE_CHECKING:
+    from esd_otel.checks import Summary
+    from esd_otel.model import Signature
+    from esd_otel.settings import Settings
+
+app = typer.Typer()
+group = typer.Typer(help="Show what each workflow has learnt, or accept a new normal.", no_args_is_help=True)
+app.add_typer(group, name="baseline")
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="A baseline file, from `esd scan --save-baseline`.")]
+
+
+@group.command("show")
+def show(file: File, as_json: Annotated[bool, typer.Option("--json", help="One object a line.")] = False) -> None:
+    """Show each workflow's normal effort, and the limits that follow from it."""
+    from esd_otel.checks import Baselines
+    from esd_otel.settings import load_settings
+
+    settings, baselines = load_settings(), Baselines.load(file)
+    if not baselines:
+        terminal.say(f"{file} holds no workflows.")
+    for workflow, baseline in baselines.items():
+        summary = baseline.summary(settings.false_alarm_budget)
+        if as_json:
+            efforts = {"normal": _measures(summary.normal), "limits": _measures(summary.limits)}
+            terminal.print_json({"workflow": workflow, **asdict(summary), **efforts})
+        else:
+            _print(workflow, summary, settings)
+
+
+@group.command("accept")
+def accept(file: File, workflow: Annotated[str, typer.Argument(help="The workflow that changed on purpose.")]) -> None:
+    """Make a workflow's recent runs, flagged ones included, its new normal. Rewrites FILE."""
+    from esd_otel.checks import Baselines, wording
+    from esd_otel.settings import load_settings
+
+    settings, baselines = load_settings(), Baselines.load(file)
+    if workflow not in baselines:
+        raise InputError(f"{file} has no workflow {wording.named(workflow)}. `esd baseline show` lists those it has.")
+    baselines[workflow].accept_new_normal()
+    baselines.save(file)
+    _print(workflow, baselines[workflow].summary(settings.false_alarm_budget), settings)
+    terminal.say(f"Saved {file}. Restart the apps that load it.")
+
+
+def _measures(effort: Signature | None) -> dict[str, Any] | None:
+    if effort is None:
+        return None
+    return {"execution_time_seconds": effort.seconds, "llm_requests": effort.llm_requests, "token_count": effort.tokens}
+
+
+def _print(workflow: str, summary: Summary, settings: Settings) -> None:
+    from esd_otel.checks import wording
+
+    rows = {
+        "Usually takes": summary.normal and wording.effort(summary.normal),
+        "Shortcut below": "the limits pinned in your settings"
+        if workflow in settings.workflows
+        else summary.limits and f"about {wording.effort(summary.limits)}",
+        "Consults": ", ".join(summary.specialists),
+        "Far below normal": summary.held_back and wording.counted(summary.held_back, "recent run"),
+    }
+    out = terminal.console()
+    state = terminal.plain(f"  {summary.state}, {wording.counted(summary.runs, 'run')}", "not bold dim")
+    out.print(terminal.plain(workflow, "bold") + state)
+    for label, value in rows.items():
+        if value:
+            out.print(terminal.plain(f"  {label:<18}{value}"))
+    out.print(terminal.plain(f"  {summary.note}\n"))
