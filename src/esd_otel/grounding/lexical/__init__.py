@@ -1,81 +1,109 @@
-"""The default checker: no model, no network, the same answer every time."""
+"""The default checker: no model, no network, the same answer every time.
+
+It finds mismatches between a response and its source. It cannot tell whether either is true.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
-from esd_otel.grounding.result import GroundingResult, from_claims
-from esd_otel.model import Claim
+from esd_otel.errors import InputError
+from esd_otel.grounding.lexical.claims import Statement, split_claims
+from esd_otel.grounding.lexical.date_match import check_dates
+from esd_otel.grounding.lexical.fields import check_fields
+from esd_otel.grounding.lexical.figure_match import check_figures
+from esd_otel.grounding.lexical.figures import Figure
+from esd_otel.grounding.lexical.index import Index, Passage
+from esd_otel.grounding.lexical.inquiry import Fault, FaultKind, Inquiry
+from esd_otel.grounding.lexical.names import check_identifiers, check_names
+from esd_otel.grounding.lexical.polarity import check_polarity
+from esd_otel.grounding.lexical.reading import Reading, blanked
+from esd_otel.grounding.lexical.scoring import doubt
+from esd_otel.grounding.lexical.wording import measure_wording
+from esd_otel.grounding.result import GroundingResult, from_claims, not_checked
+from esd_otel.model import Claim, ClaimStatus
 
 if TYPE_CHECKING:
     from esd_otel.settings import Settings
 
-FaultKind = Literal["figure", "date", "identifier", "name", "wording", "other_figure", "polarity"]
+__all__ = ["Examined", "Fault", "FaultKind", "Index", "Passage", "Statement", "check", "examine", "split_claims"]
 
-
-class Statement(NamedTuple):
-    text: str
-    start: int
-    end: int
-
-
-class Passage(NamedTuple):
-    source: str
-    position: int
-    text: str
-
-
-class Fault(NamedTuple):
-    kind: FaultKind
-    text: str
+MAX_SOURCE_CHARS = 4_000_000
+MAX_RESPONSE_CHARS = 200_000
+_MAX_QUESTION_CHARS = 4000
+_NEAREST = 4
+_CITATION = re.compile(
+    r"(?i)\[\^?\d{1,3}(?:, ?\d{1,3})*\]|\b(?:passage|source|document|step|option|section)s? #?\d\d?\b(?![.,]\d|%)(?:(?:,? and |, | & )\d\b)*"
+    r"|\b\d+(?= words\b)"
+)
 
 
 class Examined(NamedTuple):
     claim: Claim
     doubt: float
+    """From 0 to 1, and under 0.5 if the claim is supported."""
     faults: tuple[Fault, ...]
-
-
-def split_claims(response: str) -> list[Statement]:
-    found = re.finditer(r"\S(?:[^.!?\n]|[.!?](?=\S))*[.!?]?", response)
-    return [Statement(m[0], m.start(), m.end()) for m in found if not m[0].endswith("?")]
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.lower()))
-
-
-class Index:
-    def __init__(self, sources: Mapping[str, str]) -> None:
-        texts = [(name, part.text) for name, text in sources.items() for part in split_claims(text)]
-        self.passages = [Passage(name, position, text) for position, (name, text) in enumerate(texts)]
-
-    def rank(self, text: str, limit: int) -> list[Passage]:
-        words = _words(text)
-        return sorted(self.passages, key=lambda passage: -len(words & _words(passage.text)))[:limit]
-
-
-def examine(sources: Mapping[str, str], response: str, question: str | None = None) -> list[Examined]:
-    index = Index(sources)
-    known = _words(" ".join([*sources.values(), question or ""]))
-    examined = []
-    for text, start, end in split_claims(response):
-        words = _words(text)
-        faults = [Fault("figure", word) for word in sorted(words - known) if word.isdigit()]
-        doubt = 0.9 if faults else len(words - known) / max(len(words), 1)
-        if not faults and doubt >= 0.5:
-            faults = [Fault("wording", text)]
-        source, _, evidence = next(iter(index.rank(text, 1)), (None, 0, None))
-        reason = f'"{faults[0].text}" is not in the source.' if faults else "The source says this."
-        claim = Claim(text, "UNSUPPORTED" if faults else "SUPPORTED", reason, evidence, source or None, start, end)
-        examined.append(Examined(claim, doubt, tuple(faults)))
-    return examined
+    """Gravest first; none if the claim is supported."""
 
 
 def check(
     sources: Mapping[str, str], response: str, question: str | None, settings: Settings | None
 ) -> GroundingResult:
-    examined = examine(sources, response, question)
+    try:
+        examined = examine(sources, response, question)
+    except InputError as error:
+        return not_checked(str(error), checker="lexical")
     return from_claims([item.claim for item in examined], checker="lexical", doubts=[item.doubt for item in examined])
+
+
+def examine(sources: Mapping[str, str], response: str, question: str | None = None) -> list[Examined]:
+    """Judge each claim, and say what failed in it."""
+    return [_conclude(statement, inquiry) for statement, inquiry in inquire(sources, response, question)]
+
+
+def inquire(sources: Mapping[str, str], response: str, question: str | None) -> Iterator[tuple[Statement, Inquiry]]:
+    for name, size, limit in (
+        ("source", sum(map(len, sources.values())), MAX_SOURCE_CHARS),
+        ("response", len(response), MAX_RESPONSE_CHARS),
+    ):
+        if size > limit:
+            raise InputError(f"The {name} has {size:,} characters and the limit is {limit:,}. Check it in parts.")
+    statements = split_claims(response)
+    if not statements:
+        return
+    index, asked = Index(sources), Reading((question or "")[:_MAX_QUESTION_CHARS])
+    earlier: list[Figure] = []
+    for statement in statements:
+        claim = Reading(_CITATION.sub("", statement.text))
+        inquiry = Inquiry(claim, index, asked, index.rank_terms(claim.terms, _NEAREST))
+        moments, identifiers, figures = claim.specifics
+        prose = blanked(claim.text, [*moments, *identifiers, *figures])
+        check_identifiers(inquiry)
+        check_figures(inquiry, earlier)
+        check_dates(inquiry)
+        check_fields(inquiry)
+        check_polarity(inquiry)
+        measure_wording(inquiry, prose, check_names(inquiry, prose))
+        for fault in inquiry.faults:
+            inquiry.note(fault.kind)
+        yield statement, inquiry
+
+
+def _conclude(statement: Statement, inquiry: Inquiry) -> Examined:
+    level = doubt(inquiry.signs)
+    faults = sorted(inquiry.faults, key=lambda fault: get_args(FaultKind).index(fault.kind))
+    if not faults and level >= 0.5:
+        faults = [Fault("wording", statement.text, "Too little of this is in the source.")]
+    passage = next(iter(inquiry.nearest), inquiry.found_in)
+    status: ClaimStatus = "SUPPORTED"
+    reason = (
+        f"It follows from the source: {'; '.join(inquiry.workings)}." if inquiry.workings else "The source says this."
+    )
+    if faults:
+        status = "CONTRADICTED" if faults[0].kind in ("other_figure", "polarity") else "UNSUPPORTED"
+        reason, passage, level = faults[0].reason, faults[0].passage or passage, max(level, 0.5)
+    evidence, source = (passage.text, passage.source or None) if passage else (None, None)
+    claim = Claim(statement.text, status, reason, evidence, source, statement.start, statement.end)
+    return Examined(claim, level, tuple(faults))

@@ -1,0 +1,91 @@
+"""A sentence or record to clauses, each with what it denies."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from esd_otel.grounding.lexical.thesaurus import LIGHT
+from esd_otel.grounding.lexical.words import NOT, terms
+
+
+class Clause(NamedTuple):
+    end: int
+    terms: tuple[str, ...]
+    denied: tuple[str, ...] = ()
+    """The terms that a negation covers."""
+    key: tuple[str, ...] = ()
+    """The terms of the field's name, if the clause is `name: value`."""
+    flag: str = ""
+    """`yes`, `no` or `unknown`, if that is all a field's value says."""
+
+
+_BREAK = re.compile(
+    r"(?<!not)(?<!not, however)[,;](?= )(?! \d{4}\b)|[，；、()—›]| - |但是?|而且?"
+    r"| (?=(?:and|but|while|whereas|although|though|because|which|who|so|despite|if|when|unless|after)\b)"
+)
+_FLAGS = {
+    "true": "yes",
+    "yes": "yes",
+    "false": "no",
+    "no": "no",
+    "null": "unknown",
+    "none": "unknown",
+    "n/a": "unknown",
+}
+_NOT_A_DENIAL = re.compile(
+    r"(?i)\b(?:not (?:only|just|until|least)|no (?:\w+ than|doubt|matter|wonder)|or not|no(?= ?[.,!] )|n't (?:wait|help))"
+)
+_LIST_GOES_ON = re.compile(r"[^;:]{0,80}?\bn?or\b")
+_MAX_ITEM_TERMS = 3
+_FAILED_TO = re.compile(r"\b(?:fail(?:s|ed)?|refuse[sd]?|declined) to\b|\byet to\b")
+
+
+def find_clauses(text: str) -> list[Clause]:
+    clauses: list[Clause] = []
+    start = 0
+    for end in [*(found.end() for found in _BREAK.finditer(text)), len(text)]:
+        piece = text[start:end]
+        found = terms(_FAILED_TO.sub("not", piece) if " to" in piece else piece)
+        if NOT in found:
+            found = terms(_NOT_A_DENIAL.sub("", _FAILED_TO.sub("not", piece)))
+        words = tuple(term for term in found if term != NOT) if NOT in found else tuple(found)
+        key, flag = _field(piece) if ":" in piece or "：" in piece else ((), "")
+        if flag:
+            words, denied = key, key if flag == "no" else ()
+        elif NOT in found:
+            denied = _scope(found, words)
+            if denied == words and found[0] != NOT:
+                _deny_earlier_items(clauses, piece)
+        else:
+            in_denied_list = clauses and clauses[-1].denied and not clauses[-1].key and len(words) <= _MAX_ITEM_TERMS
+            denied = words if in_denied_list and _LIST_GOES_ON.match(text, start) else ()
+        if words:
+            clauses.append(Clause(end, words, denied, key, flag))
+        start = end
+    return clauses
+
+
+def _field(piece: str) -> tuple[tuple[str, ...], str]:
+    name, _, value = piece.replace("：", ": ").replace('":', '": ').partition(": ")
+    if not value or len(name.split()) > 5:
+        return (), ""
+    key = tuple(term for term in terms(name) if term != NOT)
+    is_speech = value.endswith(("No,", "Yes,", "no,", "yes,", " ,"))
+    return key, _FLAGS.get(value.strip(" \"'*.}],;").lower(), "") if key and not is_speech else ""
+
+
+def _scope(found: list[str], words: tuple[str, ...]) -> tuple[str, ...]:
+    """What follows the negation or, as in `parking is not available`, the whole clause if little does."""
+    following = words[found.index(NOT) :]
+    return words if LIGHT.issuperset(following) else following
+
+
+def _deny_earlier_items(clauses: list[Clause], piece: str) -> None:
+    """In `parking, music and wifi are not available`, the denial reaches back over the list."""
+    if not piece.startswith("and "):
+        return
+    for place in reversed(range(len(clauses))):
+        if len(clauses[place].terms) > _MAX_ITEM_TERMS - 1:
+            return
+        clauses[place] = clauses[place]._replace(denied=clauses[place].terms)

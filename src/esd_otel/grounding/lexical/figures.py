@@ -1,0 +1,186 @@
+"""Figures in a text, whatever their spelling: value, precision and unit."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from esd_otel.grounding.lexical.words import FUNCTION_WORDS, HAN, NUMERAL, SMALL_NUMBERS, plain_numeral, stem
+
+
+class Figure(NamedTuple):
+    text: str
+    start: int
+    value: float
+    """Without its sign, which prose gives in words, and in the base unit of its kind."""
+    step: float
+    """The worth of its last written digit: 100 for `1.2k`."""
+    unit: str = ""
+    """A currency, `%`, `year` for a calendar year, or a kind of measure such as `duration`."""
+    written: float = 0
+    """The value in the unit it was written in: 90 for `90 minutes`."""
+    noun: str = ""
+    """What it counts, where it has no unit."""
+    hedge: str = ""
+    """`about`, `over` or `under`."""
+    negative: bool = False
+
+    @property
+    def is_count(self) -> bool:
+        """Small enough that a writer may have counted it rather than read it."""
+        is_days = self.unit == "duration" and self.step == DAY_SECONDS
+        return (is_days or (not self.unit and self.step == 1)) and self.written <= 10
+
+
+_SCALES = {
+    **dict.fromkeys(("k", "thousand", "千"), 1e3),
+    **dict.fromkeys(("m", "mn", "mln", "million", "百万"), 1e6),
+    **dict.fromkeys(("b", "bn", "billion"), 1e9),
+    **dict.fromkeys(("t", "tn", "trillion", "万亿"), 1e12),
+    **{"dozen": 12, "十": 10, "hundred": 100, "百": 100, "万": 1e4, "lakh": 1e5, "千万": 1e7, "crore": 1e7, "亿": 1e8},
+}
+DAY_SECONDS = 86_400
+_UNITS = {
+    name: (unit, factor)
+    for unit, factors in {
+        "%": {"%,％,percent,per cent,pct,percentage point,pp": 1, "bp,basis point": 0.01},
+        "USD": {"$,us$,usd,dollar,us dollar,美元": 1, "cent": 0.01},
+        "EUR": {"€,eur,euro,欧元": 1},
+        "GBP": {"£,gbp": 1},
+        "JPY or CNY": {"¥,￥,jpy,yen,cny,rmb,yuan,元,円": 1},
+        "INR": {"₹,inr,rupee": 1},
+        "CHF": {"chf,franc": 1},
+        "duration": {
+            "ms,millisecond": 0.001,
+            "s,sec,second,秒": 1,
+            "min,minute,分钟": 60,
+            "h,hr,hour,小时": 3600,
+            "day,business day,working day,天": DAY_SECONDS,
+            "week": 7 * DAY_SECONDS,
+            "month,个月": 365 / 12 * DAY_SECONDS,
+            "yr,year": 365 * DAY_SECONDS,
+            "decade": 3650 * DAY_SECONDS,
+        },
+        "length": {
+            "mm,millimeter,millimetre": 0.001,
+            "cm,centimeter,centimetre": 0.01,
+            "meter,metre,米": 1,
+            "km,kilometer,kilometre,公里": 1000,
+            "inch,inche": 0.0254,
+            "ft,foot,feet": 0.3048,
+            "mile": 1609.344,
+        },
+        "weight": {"mg,milligram": 1e-3, "g,gram": 1, "kg,kilo,kilogram,公斤": 1e3, "ton,tonne,吨": 1e6, "lb": 453.592},
+        "volume": {"ml,milliliter,millilitre": 0.001, "l,liter,litre": 1},
+        "bytes": {"kb,kilobyte": 1e3, "mb,megabyte": 1e6, "gb,gigabyte": 1e9, "tb,terabyte": 1e12},
+    }.items()
+    for names, factor in factors.items()
+    for name in names.split(",")
+}
+_FRACTIONS = {"half": 1 / 2, "third": 1 / 3, "quarter": 1 / 4, "fifth": 1 / 5, "tenth": 1 / 10}
+_HAN_DIGITS = dict(zip("零一二三四五六七八九两", [*range(10), 2], strict=True))
+
+
+def _either(names: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+
+
+_SMALL = _either(SMALL_NUMBERS)
+_LARGE = "hundred|thousand|million|billion|trillion|dozen"
+_FIGURE = re.compile(
+    rf"""(?<![a-z0-9_])(?:(?P<currency>(?:us)?[$€£¥￥₹]|usd|eur|gbp|jpy|cny|chf|inr|百分之)[ ]?-?)?
+    (?:(?P<numeral>(?-x:{NUMERAL}|(?<![\w.])\.\d{{1,20}}))(?P<exponent>e[+-]?\d\d?(?!\w))?(?:st|nd|rd|th)?
+      |(?P<fraction>(?:(?:a|one|two|three|four)[ -](?:third|quarter|fifth|tenth)s?|half)(?=[ ]of\b)|half(?=[ ]the\b))
+      |(?P<words>(?:{_SMALL}|(?:half[ ])?an?(?=[ ](?:{_LARGE})))(?:(?:[ -]|(?<=[dn])[ ]and[ ])(?:{_SMALL}|{_LARGE})\b){{0,12}})\b
+      |(?P<han>[一二三四五六七八九十两][零一二三四五六七八九十两百千万亿]{{0,15}})(?:(?<=[十百千万亿])|(?<=[十百千万之].)|(?<!一)(?=[个名人家辆件台次天年元倍])))
+    (?:(?P<scale>[ -]?(?:{_either(name for name in _SCALES if len(name) > 1 or not name.isascii())})|[kmbt])(?![a-z]))?
+    (?:[ -]?(?P<unit>{_either(_UNITS)})(?:(?<![a-z])|s?(?![a-z])))?""",
+    re.VERBOSE,
+)
+_HEDGE = re.compile(
+    r"(?:\b(?P<over>over|more than|above|at least|exceed\w*|upwards of)|\b(?P<under>under|(?:less|fewer) than|below|up to|at most)"
+    r"|(?P<about>\b(?:about|around|roughly|approx\w*\.?|nearly|almost|some|close to|estimated|near)|[~≈约近])) ?$"
+)
+_NOUN = re.compile(rf"[ -]([a-z]{{2,30}})\b|([{HAN}])")
+_JOINT = re.compile(" | and |, ")
+_RANGE = re.compile(r" ?[-–] ?| to | and ")
+
+
+def find_figures(text: str) -> list[Figure]:
+    """`text` is in lower case, with dates and identifiers blanked out."""
+    figures: list[Figure] = []
+    previous = None
+    for found in _FIGURE.finditer(text):
+        if found["words"] == "one" and not found["unit"] and not found["currency"]:
+            continue
+        if previous and _opens_range(previous, found):
+            figures[-1] = _figure(previous, found)
+        figure = _figure(found, found)
+        if (
+            previous
+            and figure.unit == figures[-1].unit == "duration"
+            and _JOINT.fullmatch(text, previous.end(), found.start())
+        ):
+            figure = _joined(figures.pop(), figure, text) if figure.step < figures[-1].step else figure
+        figures.append(figure)
+        previous = found
+    return figures
+
+
+def _joined(first: Figure, last: Figure, text: str) -> Figure:
+    """`1 hour and 30 minutes` is one figure."""
+    value = first.value + last.value
+    whole = text[first.start : last.start + len(last.text)]
+    return first._replace(text=whole, value=value, step=last.step, written=value / last.step)
+
+
+def _opens_range(low: re.Match[str], high: re.Match[str]) -> bool:
+    """In `3 to 4 million` and `10-15%`, scale and unit are written once for both ends."""
+    if low["scale"] or low["unit"] or not (high["scale"] or high["unit"]):
+        return False
+    return bool(_RANGE.fullmatch(low.string, low.end(), high.start())) and _number(low)[0] < _number(high)[0]
+
+
+def _figure(found: re.Match[str], suffixed: re.Match[str]) -> Figure:
+    text, (start, end) = found.string, found.span()
+    value, step = _number(found)
+    scale = _SCALES[suffixed["scale"].lstrip(" -")] if suffixed["scale"] else 1
+    name = "%" if found["fraction"] or found["currency"] == "百分之" else found["currency"] or suffixed["unit"]
+    unit, factor = _UNITS.get(name, ("", 1))
+    following = None if unit else _NOUN.match(text, end)
+    word = (following[1] or following[2]) if following else ""
+    noun = "" if word in FUNCTION_WORDS else stem(word)
+    if len(found[0]) == 4 and found[0].isdecimal() and 1500 <= value <= 2100 and not word.endswith("s"):
+        unit, noun = "year", ""
+    hedge = _HEDGE.search(text, max(start - 16, 0), start)
+    negative = text[start - 1 : start] in ("-", "−") and text[max(start - 2, 0) : start - 1] in ("", " ", "(")
+    written = value * scale
+    kind = (hedge.lastgroup or "") if hedge else "about" if found["fraction"] else ""
+    return Figure(found[0], start, written * factor, step * scale * factor, unit, written, noun, kind, negative)
+
+
+def _number(found: re.Match[str]) -> tuple[float, float]:
+    """The value, and the worth of its last digit."""
+    if found["numeral"]:
+        numeral = plain_numeral(found["numeral"])
+        power = float("1" + (found["exponent"] or ""))
+        return float(numeral) * power, 10.0 ** -len(numeral.partition(".")[2]) * power
+    if found["fraction"]:
+        *count, part = re.split("[ -]", found["fraction"])
+        return 100 * SMALL_NUMBERS.get("".join(count), 1) * _FRACTIONS[part.removesuffix("s")], 1
+    return _spelled(re.split("[ -]", found["words"]) if found["words"] else list(found["han"]))
+
+
+def _spelled(words: list[str]) -> tuple[float, float]:
+    total = group = digits = 0.0
+    for word in words:
+        scale = _SCALES.get(word)
+        if not scale:
+            digits += 0.5 if word == "half" else SMALL_NUMBERS.get(word) or _HAN_DIGITS.get(word, 0)
+        elif scale < 1000 or word == "千":
+            group, digits = group + (digits or 1) * scale, 0
+        else:
+            total, group, digits = total + (group + digits or 1) * scale, 0, 0
+    last = _SCALES.get(words[-1], 1)
+    return total + group + digits, last if last >= 1000 else 1

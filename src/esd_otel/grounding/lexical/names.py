@@ -1,0 +1,130 @@
+"""Names and identifiers must come from the source."""
+
+from __future__ import annotations
+
+import re
+from itertools import takewhile
+
+from esd_otel.grounding.lexical.dates import MONTHS, day_of
+from esd_otel.grounding.lexical.index import MAX_LOOKED_AT
+from esd_otel.grounding.lexical.inquiry import Inquiry
+from esd_otel.grounding.lexical.thesaurus import EVERYDAY, is_among, share_among
+from esd_otel.grounding.lexical.words import NOT, stem, terms
+
+_CAPITALISED = r"[A-ZÀ-ÖØ-ÞА-Я][^\W\d_]*(?:['’.-][A-Z][^\W\d_]*)*"
+_NAME = re.compile(rf"(?<![\w'’-]){_CAPITALISED}(?: {_CAPITALISED})*")
+_OPENS_PHRASE = re.compile(r"(?:^|[:.!?|(\"“*—–-])[\W_]*$")
+_ORDINARY_ENDING = re.compile(
+    r"(?:ly|ing|ed|ions?|ments?|ness|ity|ies|ive|ous|ful|able|al|ance|ence|ers|ists|ure|ize)$"
+)
+_PEOPLE_ENDING = re.compile(r"(?:ian|an|ese|ish|i|ia|a|y|e)$")
+_NOT_ALPHANUMERIC = re.compile(r"https?://|www\.|[\W_]")
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+_QUARTERS = {"q1": "first", "q2": "second", "q3": "third", "q4": "fourth"}
+
+
+def check_identifiers(inquiry: Inquiry) -> None:
+    for identifier in inquiry.claim.specifics.identifiers:
+        if not _is_known_identifier(inquiry, identifier.text):
+            inquiry.missing("identifier", inquiry.claim.quote(identifier))
+
+
+def _is_known_identifier(inquiry: Inquiry, text: str) -> bool:
+    bare = _NOT_ALPHANUMERIC.sub("", text)
+    if bare in _NOT_ALPHANUMERIC.sub("", inquiry.question.text.lower()):
+        return True
+    if text in _QUARTERS and all(map(inquiry.knows, terms(f"{_QUARTERS[text]} quarter"))):
+        return True
+    pieces = terms(re.sub(r"https?://|www\.", "", text))
+    known = [piece for piece in (*pieces, *terms(bare)) if piece in inquiry.index.vocabulary]
+    if not known:
+        return False
+    holders = inquiry.index.holding(min(known, key=lambda piece: len(inquiry.index.postings[piece])))
+    numbers = {piece for piece in pieces if piece[0].isdigit()}
+    for passage in holders:
+        if numbers <= passage.reading.vocabulary and bare in _NOT_ALPHANUMERIC.sub("", passage.text.lower()):
+            inquiry.found_in = inquiry.found_in or passage
+            return True
+    return len(holders) == MAX_LOOKED_AT and all(map(inquiry.knows, pieces))
+
+
+def check_names(inquiry: Inquiry, prose: str) -> set[str]:
+    """`prose` is the claim without its figures, dates and identifiers. Returns the terms accounted for as names."""
+    settled: set[str] = set()
+    for name in _NAME.finditer(prose):
+        words = name[0].split()
+        unknown = [word for word in words if not all(term == NOT or inquiry.knows(term) for term in terms(word))]
+        if not unknown:
+            continue
+        if len(words) > 1 and "".join(word[0] for word in words if terms(word)).lower() in inquiry.index.vocabulary:
+            settled.update(terms(name[0]))
+            continue
+        for word in list(unknown):
+            if _has_other_form(inquiry, word):
+                settled.update(terms(word))
+                unknown.remove(word)
+        opens = bool(_OPENS_PHRASE.search(prose, max(name.start() - 6, 0), name.start())) or not prose[
+            : name.start()
+        ].strip("*_ ")
+        is_label = opens and prose[name.end() :].lstrip('*_"').startswith(":")
+        strange = [word for word in unknown if not _is_ordinary(word, opens and (is_label or word == words[0]))]
+        if strange and opens and strange == words[:1] and not _displaces_a_name(inquiry, words):
+            continue
+        if strange and not all(_may_be_spelled_out(inquiry, word) for word in strange):
+            inquiry.missing("name", name[0])
+        elif unknown and not is_label and unknown != words[:opens]:
+            inquiry.note("doubtful_name")
+    return settled
+
+
+def _is_ordinary(word: str, capital_is_expected: bool) -> bool:
+    if len(word) == 1 or EVERYDAY.issuperset(terms(word)):
+        return True
+    return capital_is_expected and bool(_ORDINARY_ENDING.search(word))
+
+
+def _displaces_a_name(inquiry: Inquiry, words: list[str]) -> bool:
+    """Any word takes a capital at the start of a sentence. It is a name if the source has another in its place."""
+    if len(words) > 1 or not words[0][1:].islower():
+        return True
+    if not inquiry.nearest or ":" in inquiry.claim.text:
+        return False
+    passage = inquiry.nearest[0].reading
+    rest = inquiry.claim.terms[1:]
+    if not rest or share_among(rest, passage.vocabulary) < 0.7:
+        return False
+    leading = takewhile(lambda term: term not in inquiry.claim.vocabulary, passage.terms)
+    names = {term for name in _NAME.findall(passage.text) for term in terms(name)}
+    return any(term in names and term not in EVERYDAY for term in leading)
+
+
+def _has_other_form(inquiry: Inquiry, word: str) -> bool:
+    """An abbreviation of a name in the source, a people for its country, or the weekday or month of a date."""
+    index, lowered = inquiry.index, word.lower()
+    letters = word.replace(".", "").removesuffix("s")
+    if letters.isupper():
+        return letters in index.initials or any(is_among(term, index.vocabulary) for term in terms(letters))
+    if inquiry.knows(stem(lowered)):
+        return True
+    if lowered in MONTHS:
+        return inquiry.knows(lowered[:3]) or (None, MONTHS.index(lowered) + 1, None) in index.moments
+    if lowered.removesuffix("s") in _WEEKDAYS:
+        return inquiry.knows(lowered[:3]) or _WEEKDAYS.index(lowered.removesuffix("s")) in _weekdays(inquiry)
+    root = _PEOPLE_ENDING.sub("", lowered)
+    endings = ("", "a", "e", "y", "ia", "an", "ian", "ese", "ish", "i", "and")
+    return (
+        len(root) > 2
+        and root != lowered
+        and any(inquiry.knows(term) for end in endings[len(root) < 5 :] for term in terms(root + end))
+    )
+
+
+def _weekdays(inquiry: Inquiry) -> set[int]:
+    readings = (inquiry.claim, *(passage.reading for passage in inquiry.nearest))
+    return {day.weekday() for reading in readings for moment in reading.specifics.moments if (day := day_of(moment))}
+
+
+def _may_be_spelled_out(inquiry: Inquiry, word: str) -> bool:
+    """`California` for `CA`, `Phoenix` for `PHX`."""
+    codes = (code for passage in inquiry.nearest for code in re.findall(r"\b[A-Z]{2,3}\b", passage.text))
+    return any(code[0] == word[0] and code[1].lower() in word[1:] for code in codes)

@@ -1,0 +1,109 @@
+"""A source to passages: sentences of prose, and JSON objects and table rows as `field: value; field: value`."""
+
+from __future__ import annotations
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Any
+
+from esd_otel.grounding.lexical.sentences import MAX_SENTENCE_CHARS, sentences
+
+_JSON_START = re.compile(r"""\{\s{0,200}"|\[\s{0,200}["{\[]|^\[(?=-?\d)""")
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
+# Each failed attempt can cost a pass over the text.
+_MAX_FAILED_DECODES = 8
+_MAX_VALUE_CHARS = 160
+_MAX_KEY_CHARS = 80
+_LITERALS = {True: "true", False: "false", None: "null"}
+TABLE_RULE = re.compile(r"[\s|:=*_-]*")
+_LIST_NUMBER = re.compile(r"\s{0,20}\d{1,2}[.)]\s")
+PATH_MARK = " › "
+
+
+def passages(text: str) -> Iterator[str]:
+    position = search_from = failures = 0
+    while failures < _MAX_FAILED_DECODES and (found := _JSON_START.search(text, search_from)):
+        try:
+            data, end = _DECODER.raw_decode(text, found.start())
+        except (ValueError, RecursionError):
+            failures += 1
+            search_from = found.end()
+            continue
+        yield from _lines(text[position : found.start()])
+        yield from _records(data)
+        position = search_from = end
+    yield from _lines(text[position:])
+
+
+def _lines(text: str) -> Iterator[str]:
+    lines = (line for line in text.replace("\\n", "\n").splitlines() if not TABLE_RULE.fullmatch(line))
+    for separator, group in groupby(lines, _cell_separator):
+        block = list(group)
+        if separator and (rows := _table(block, separator)):
+            yield from rows
+            continue
+        for line in block:
+            if numbered := _LIST_NUMBER.match(line):
+                line = line[numbered.end() :]
+            yield from (line[start:end] for start, end in sentences(line))
+
+
+def _cell_separator(line: str) -> str | None:
+    if len(line) > MAX_SENTENCE_CHARS:
+        return None
+    for separator in "|\t;,":
+        if line.count(separator) > (line.count(separator + " ") if separator in ";," else 0):
+            return separator
+    return None
+
+
+def _table(lines: list[str], separator: str) -> list[str]:
+    header, *rows = (next(csv.reader([line.strip().strip("|")], delimiter=separator)) for line in lines)
+    if any(len(row) != len(header) or name.strip()[-1:] == "." for row in rows for name in header[-1:]):
+        return []
+    if any(
+        re.search(r"\d$", name) and re.match(r"\d{3}\b", after) for name, after in zip(header, header[1:], strict=False)
+    ):
+        return []
+    names = [name.strip()[:_MAX_KEY_CHARS] for name in header]
+    records = ([f"{name}: {cell.strip()}" for name, cell in zip(names, row, strict=True)] for row in rows)
+    return [passage for fields in records for passage in _joined("", fields)]
+
+
+def _records(data: Any) -> Iterator[str]:
+    """One passage for each object's plain fields, under the last two keys that lead to it."""
+    pending: list[tuple[tuple[str, ...], Any]] = [((), data)]
+    while pending:
+        path, node = pending.pop()
+        prefix = "".join(key + PATH_MARK for key in path)
+        fields, nested, texts = [], [], []
+        for key, value in node.items() if isinstance(node, dict) else (("", item) for item in node):
+            key = key[:_MAX_KEY_CHARS]
+            label = f"{key}: " if key else ""
+            if isinstance(value, dict | list):
+                nested.append(((*path, key)[-2:] if key else path, value))
+            elif not isinstance(value, str):
+                fields.append(label + _LITERALS[value])
+            elif len(value) > _MAX_VALUE_CHARS or "\n" in value:
+                texts += [label + sentence for sentence in _lines(value)]
+            else:
+                fields.append(label + (value or "null"))
+        yield from _joined(prefix, fields)
+        yield from texts
+        if isinstance(node, list):
+            yield f"number of {path[-1] if path else 'results'}: {len(node)}"
+        pending += reversed(nested)
+
+
+def _joined(prefix: str, fields: Iterable[str]) -> Iterator[str]:
+    passage = ""
+    for field in fields:
+        if passage and len(passage) + len(field) > MAX_SENTENCE_CHARS:
+            yield prefix + passage
+            passage = ""
+        passage = f"{passage}; {field}" if passage else field
+    if passage:
+        yield prefix + passage

@@ -1,0 +1,150 @@
+"""Claims that deny what the source asserts, assert what it denies, or say its opposite.
+
+Matching negations sentence against sentence is noise, so clauses are compared, and only a close match is a fault.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from esd_otel.grounding.lexical.clauses import Clause
+from esd_otel.grounding.lexical.index import Passage
+from esd_otel.grounding.lexical.inquiry import Fault, Inquiry
+from esd_otel.grounding.lexical.reading import Reading
+from esd_otel.grounding.lexical.thesaurus import LIGHT, NEGATIVE_IN_SENSE, is_among, opposite_among, share_among
+from esd_otel.grounding.lexical.words import NOT
+
+_CONDITION = re.compile(r"(?i)\b(?:if|unless|whether|until|except|otherwise|may|might|maybe|always)\b|\?")
+_PRONOUN = re.compile(r"(?i)(?:it|he|she|they|this|we)\b")
+
+
+def check_polarity(inquiry: Inquiry) -> None:
+    if not inquiry.nearest:
+        return
+    _check_opposites(inquiry)
+    denying = [passage for passage in inquiry.nearest[:2] if _may_deny(passage.reading)]
+    if denying or _may_deny(inquiry.claim):
+        for clause in inquiry.claim.clauses:
+            if clause.denied:
+                _check_denial(inquiry, clause)
+            else:
+                for passage in denying:
+                    _check_assertion(inquiry, clause, passage)
+
+
+def _may_deny(reading: Reading) -> bool:
+    return NOT in reading.vocabulary or "ed to " in reading.text or "yet to " in reading.text
+
+
+def _core(words: Sequence[str]) -> list[str]:
+    return [term for term in words if term not in LIGHT] or list(words)
+
+
+def _contradict(inquiry: Inquiry, reason: str, passage: Passage) -> None:
+    if _CONDITION.search(inquiry.claim.text) or _CONDITION.search(passage.text):
+        inquiry.note("hedged_conflict")
+    else:
+        inquiry.faults.append(Fault("polarity", inquiry.claim.text, reason, passage))
+
+
+def _check_denial(inquiry: Inquiry, clause: Clause) -> None:
+    """The clause denies something: does the source deny it too, or assert it?"""
+    denied = _core(clause.denied)
+    asserted_in = None
+    for passage in inquiry.nearest:
+        same_subject = _has_subject(inquiry, clause, denied[0], passage)
+        for other in passage.reading.clauses:
+            words = frozenset(other.terms)
+            share = share_among(denied, words)
+            is_negative = (
+                other.denied or other.flag == "unknown" or not NEGATIVE_IN_SENSE.isdisjoint(words - set(denied))
+            )
+            if (share >= 0.5 and is_negative) or opposite_among(denied[0], words):
+                if same_subject or not asserted_in:
+                    return
+            elif share >= 0.75 and same_subject and not is_negative and not other.flag and "›" not in passage.text:
+                asserted_in = asserted_in or passage
+    if asserted_in and len(_core(clause.terms)) > 1:
+        _contradict(inquiry, "The source asserts what this denies.", asserted_in)
+    inquiry.note("new_denial")
+
+
+def _check_assertion(inquiry: Inquiry, clause: Clause, passage: Passage) -> None:
+    """The clause asserts something: does the passage deny it?"""
+    words = frozenset(clause.terms)
+    for other in passage.reading.clauses:
+        denied = _core(other.denied)
+        if not denied or other.flag or not is_among(denied[0], words):
+            continue
+        shared = [term for term in denied if is_among(term, words)]
+        if not NEGATIVE_IN_SENSE.isdisjoint(words - set(other.terms)) or _is_asserted(inquiry, shared):
+            continue
+        if any(opposite_among(term, words) for term in denied) or any(
+            set(item.denied) & set(shared) for item in inquiry.claim.clauses
+        ):
+            continue
+        said = _core(clause.terms)
+        says_no_more = share_among(said, frozenset(other.terms + passage.reading.clauses[0].terms)) == 1
+        says_it_all = len(shared) == len(denied) and 2 * len(shared) > len(said) - 1 > 0
+        their_subject = [term for term in other.terms if term not in other.denied and term not in LIGHT]
+        if (
+            (says_no_more or says_it_all)
+            and len(said) > 1 - (other.denied == other.terms)
+            and (_has_subject(inquiry, clause, denied[0], passage) and share_among(their_subject, words) >= 0.5)
+        ):
+            _contradict(inquiry, "The source denies this.", passage)
+        inquiry.note("dropped_denial", len(shared) / len(denied))
+
+
+def _is_asserted(inquiry: Inquiry, words: list[str]) -> bool:
+    """Whether a passage as close to the claim as any says the same without a denial."""
+    overlaps = [len(passage.reading.vocabulary & inquiry.claim.vocabulary) for passage in inquiry.nearest]
+    return any(
+        all(term in clause.terms and term not in clause.denied for term in words)
+        for passage, overlap in zip(inquiry.nearest, overlaps, strict=True)
+        if overlap >= 0.8 * overlaps[0]
+        for clause in passage.reading.clauses
+    )
+
+
+def _has_subject(inquiry: Inquiry, clause: Clause, predicate: str, passage: Passage) -> bool:
+    """Whether the passage, or the one its pronoun points back to, has the words that come before the predicate."""
+    subject = []
+    for term in clause.terms:
+        if is_among(predicate, frozenset((term,))):
+            break
+        if term not in LIGHT:
+            subject.append(term)
+    there = passage.reading.vocabulary
+    if passage.position and _PRONOUN.match(passage.text):
+        there |= inquiry.index.passages[passage.position - 1].reading.vocabulary
+    return share_among(subject, there) >= 0.6
+
+
+def _check_opposites(inquiry: Inquiry) -> None:
+    """`fell` where the source, of the same thing, says `rose`."""
+    claim, passage = inquiry.claim, inquiry.nearest[0]
+    there = passage.reading.vocabulary
+    for term in dict.fromkeys(claim.terms):
+        opposite = opposite_among(term, there)
+        if not opposite or opposite in claim.vocabulary:
+            continue
+        clause = claim.clause_with(term)
+        rest = [word for word in clause.terms if word != term and word not in LIGHT]
+        fits = [
+            (share_among(rest, words), is_among(term, words), other)
+            for item in inquiry.nearest
+            if item is passage or is_among(term, item.reading.vocabulary)
+            for other in item.reading.clauses
+            if is_among(term, words := frozenset(other.terms)) or (item is passage and opposite_among(term, words))
+        ]
+        if not rest or not fits:
+            continue
+        beside, agrees, other = max(fits, key=lambda fit: fit[:2])
+        if agrees or bool(clause.denied) != bool(other.denied):
+            continue
+        in_passage = 1 if _has_subject(inquiry, clause, term, passage) and beside >= 0.5 else share_among(rest, there)
+        if beside == 1 or (in_passage == 1 and (beside >= 0.5 or other.key) and not is_among(term, there)):
+            _contradict(inquiry, "The source says the opposite.", passage)
+        inquiry.note("opposite_word", in_passage)

@@ -1,0 +1,91 @@
+"""What the checker knows of English words: which are alike, opposed, everyday, or say little."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from importlib.resources import files
+
+from esd_otel.grounding.lexical.words import terms
+
+LIGHT = frozenset(
+    terms(
+        """according based source passage text article document context information data detail given provided mention
+        state say note report describe summary summarize answer question conclusion addition example instance follow
+        available offer provide include feature option make get take go come use serve show indicate suggest appear seem
+        locate situated know call name refer various several many certain number amount total like thing way able
+        successfully finally lastly respectively specifically particularly generally typically usually currently
+        regarding despite due unfortunately stand reach list find"""
+    )
+)
+"""Words that frame a statement. Their absence from the source means nothing."""
+
+_EVERYDAY_WORDS = """
+    ability access account act action activity address adult advance age agent air airline airport animal apart
+    approach art aspect asset attention attribute audience authority balance bank bar base basic bed board body box
+    brand break breakfast bring budget cabin card care case center centre character class clear code color colour
+    community compare confidence consist contribute control convenient core course court culture current date define
+    degree department depend description destination determine dinner direction door duration economy education
+    element else emerge energy engage ensure event everyone everything evidence exist experience expert face fact
+    factor family field figure financial flight front gift government ground guide half hand health heart history hotel
+    hour id industry input insurance interest involve language later learn level life limit line local lot lunch
+    margin market matter measure medium member method mind minute mix mode model moment month music national nature
+    network news office official original output overview page park participant party passenger pattern perform period
+    perhaps play point power practice premium prepare pressure priority progress proper property quality range read
+    real recipient reflect relate relationship rely represent resource rest return room route school season seat second
+    security sense service set side sign single situation size skill social someone something soon space special spread
+    standard status step story structure style subject suitable system table term thank theme ticket time tip title
+    today together tomorrow topic track traffic transaction trend turn unique unit value version wait walk water weather
+    ai am api celsius eve faq fahrenheit gmt lol pc pdf phd pm sms tv url utc yeah
+    week weekday weekend word yesterday
+"""
+_ADJECTIVE_ENDINGS = ("bl", "ent", "ect", "lid", "cur", "plet")
+
+
+def _read() -> tuple[dict[str, frozenset[str]], dict[str, frozenset[str]]]:
+    alike: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
+    opposed: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
+    for line in files(__package__).joinpath("thesaurus.txt").read_text(encoding="utf-8").splitlines()[1:]:
+        left, _, right = (frozenset(terms(side)) for side in line.partition("|"))
+        for side, other in ((left, right), (right, left)):
+            for term in side:
+                alike[term] |= side
+                opposed[term] |= other
+    return dict(alike), {term: others - alike[term] for term, others in opposed.items() if others}
+
+
+SYNONYMS, OPPOSITES = _read()
+EVERYDAY = LIGHT.union(SYNONYMS, terms(_EVERYDAY_WORDS))
+
+
+NEGATIVE_IN_SENSE = frozenset(
+    terms(
+        """fail reject refuse deny decline ban prohibit forbid prevent block stop cease absent absence exclude miss avoid
+        little few hardly barely rarely difficult difficulty challenging limited disabled impossible instead"""
+    )
+)
+"""Words that can do a negation's work, so that a clause with one may agree with a denial."""
+
+
+def is_among(term: str, others: frozenset[str]) -> bool:
+    """Whether the term, or a word for the same thing, is one of `others`."""
+    return term in others or (term in SYNONYMS and not SYNONYMS[term].isdisjoint(others))
+
+
+def share_among(wanted: Sequence[str], others: frozenset[str]) -> float:
+    """The share of the terms that are among `others`; 1 if there are none."""
+    return sum(is_among(term, others) for term in wanted) / len(wanted) if wanted else 1
+
+
+def opposite_among(term: str, others: frozenset[str]) -> str | None:
+    opposites = _opposites(term)
+    return None if opposites.isdisjoint(others) else min(opposites & others)
+
+
+@lru_cache(maxsize=8192)
+def _opposites(term: str) -> frozenset[str]:
+    # `in` and `im` negate adjectives (ineligible), but not verbs (inform, import).
+    prefixes = ("un", "dis", "non", "in", "im", "ir") if term.endswith(_ADJECTIVE_ENDINGS) else ("un", "dis", "non")
+    by_prefix = (term.removeprefix(prefix) if term.startswith(prefix) else prefix + term for prefix in prefixes)
+    return OPPOSITES.get(term, frozenset()).union(other for other in by_prefix if min(len(term), len(other)) > 3)
