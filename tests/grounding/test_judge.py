@@ -154,6 +154,7 @@ def test_reply_cut_off_in_the_third_claim_gives_no_verdict_from_the_first_two(en
         (claims((SHIPS, "SUPPORTED"), (RETURNS, "PROBABLY")), "claims.1.status"),
         (claims((SHIPS, "SUPPORTED", {"reason": 7})), "claims.0.reason"),
         (claims((" ", "SUPPORTED")), "claims.0.claim"),
+        (claims(("...", "SUPPORTED")), "claims.0.claim"),
         (claims(*[(SHIPS, "SUPPORTED")] * 1001), "more than 1,000 claims"),
         (f"The response says {ALL_SUPPORTED}. I say {GOOD}", "more than one answer"),
     ],

@@ -6,7 +6,6 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -113,11 +112,12 @@ class Report:
         ]
         if claim.evidence:
             lines.append(_short(f"{claim.source or 'source'}: {claim.evidence}", "dim"))
-        grid = Table.grid()
-        grid.add_column(width=_STATUS_WIDTH)
-        grid.add_column(overflow="fold")
-        grid.add_row(_status(claim), Text("\n").join(lines))
-        self._console.print(Padding.indent(grid, indent))
+        margin = Text(" " * indent) + _status(claim)
+        margin.pad_right(indent + _STATUS_WIDTH - len(margin))
+        for line in Text("\n").join(lines).wrap(self._console, max(self._console.width - len(margin), _STATUS_WIDTH)):
+            line.rstrip()
+            self._line(margin + line)
+            margin = Text(" " * len(margin))
 
     def _print_errors(self, results: Sequence[GroundingResult]) -> None:
         # An unreadable row gives every checker the same error.

@@ -38,18 +38,30 @@ class Row:
 
 def read_rows(text: str, name: str) -> list[Row]:
     """The rows of a file decoded with `surrogateescape`. A bad row carries its error; a bad file is an `InputError`."""
-    suffix = PurePath(name).suffix.lower()
-    is_json = suffix in (".jsonl", ".ndjson", ".json") or (
-        suffix not in (".csv", ".tsv") and text.lstrip().startswith(("{", "["))
-    )
-    lines = io.StringIO(text, newline=None).readlines()
     if "\0" in text[:4]:
         raise InputError(f"{name} {_NOT_UTF8}.")
-    records = _json_records(lines) if is_json else _table_records(lines, name)
+    lines = io.StringIO(text, newline=None).readlines()
+    if text.lstrip().startswith("```"):
+        lines = _without_fence(lines)
+    records = _json_records(lines) if _is_json(lines, name) else _table_records(lines, name)
     rows = [_row(number, record, name) for number, record in enumerate(records, 1)]
     if not rows:
         raise InputError(f"{name} has no rows. Each needs a source and a response.")
     return rows
+
+
+def _is_json(lines: list[str], name: str) -> bool:
+    suffix = PurePath(name).suffix.lower()
+    if suffix in (".csv", ".tsv"):
+        return False
+    return suffix in (".jsonl", ".ndjson", ".json") or "".join(lines).lstrip().startswith(("{", "["))
+
+
+def _without_fence(lines: list[str]) -> list[str]:
+    """A batch pasted from a chat. Blank lines take the fence's place, so that line numbers stay true."""
+    fences = [at for at, line in enumerate(lines) if line.lstrip().startswith("```")]
+    outer = fences[:1] + fences[-1:]
+    return ["\n" if at in outer else line for at, line in enumerate(lines)]
 
 
 def _row(number: int, record: _Record, name: str) -> Row:
@@ -105,7 +117,7 @@ def _json_records(lines: list[str]) -> Iterator[_Record]:
 
 
 def _json_texts(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """Each line that is not blank, or each object as `jq` indents it."""
+    """Each line that is not blank or a comment, or each object as `jq` indents it."""
     at = 0
     while at < len(lines):
         start, at = at, at + 1
@@ -113,7 +125,8 @@ def _json_texts(lines: list[str]) -> Iterator[tuple[int, str]]:
             while at < len(lines) and lines[at].startswith((" ", "\t", "}")):
                 at += 1
         # Joining files leaves byte-order marks inside, and copying from an array leaves commas.
-        if text := "".join(lines[start:at]).lstrip("\ufeff").strip().removesuffix(","):
+        text = "".join(lines[start:at]).lstrip("\ufeff").strip().removesuffix(",")
+        if text and not text.startswith(("#", "//")):
             yield start + 1, text
 
 

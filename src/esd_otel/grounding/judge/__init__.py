@@ -27,9 +27,10 @@ claims. Judge each claim by the sources alone, never by what you know, and give 
 - UNSUPPORTED: the sources do not settle it, or settle only part of it.
 The question, if there is one, shows what the response answers. What it states may be repeated.
 
-Reply with one JSON object and nothing else:
-{"claims": [{"claim": "the words of the response, copied exactly", "evidence": "the passage of a source that decides \
-it, copied exactly, or null", "reason": "one short sentence", "status": "SUPPORTED, UNSUPPORTED or CONTRADICTED"}]}"""
+Reply with one JSON object and nothing else, in this form:
+{"claims": [{"claim": "...", "evidence": "...", "reason": "...", "status": "..."}]}
+`claim` is copied exactly from the response. `evidence` is the passage that decides it, copied exactly from a source, \
+or null. `reason` is one short sentence."""
 
 
 # Sizes are checked by validators, because not every endpoint accepts them in a schema.
@@ -45,8 +46,9 @@ class JudgedClaim(BaseModel):
     @field_validator("claim")
     @classmethod
     def _has_words(cls, claim: str) -> str:
-        if not claim:
-            raise ValueError("is empty")
+        """A weak model copies the form it was shown."""
+        if not any(character.isalnum() for character in claim):
+            raise ValueError("has no words of the response")
         return claim
 
 
