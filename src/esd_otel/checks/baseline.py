@@ -24,7 +24,7 @@ _SETTLED_SECOND_SPEED_SHARE = 0.08
 _MIN_RUNS_BEFORE_DEPLOY = 15
 _MIN_RUNS_TO_ACCEPT = 3
 _ALARM_SUSPECTS, _ALARM_RUNS = 8, 20
-_RUNS_PER_FIT = {"forming": 1, "provisional": 5, "settled": 20}
+_RUNS_PER_FIT = {"forming": 1, "provisional": 10, "settled": 25}
 _WIDE_LIMIT = 0.2
 
 _lock = threading.Lock()

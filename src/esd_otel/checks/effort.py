@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import exp, log
+from math import exp, log, pi, sqrt
 from typing import NamedTuple
 
 from esd_otel.model import Signature
@@ -16,6 +16,7 @@ from esd_otel.model import Signature
 FAR_BELOW = log(0.55)
 """However regular a workflow is, a shortcut takes less than this share of its usual effort."""
 _SECOND_MEASURE_SLACK = log(0.75) - FAR_BELOW
+_TIME_LEAD = 0.2
 _MIN_TELLING_SECONDS = 1.0
 _OUTLIER_SHARE = 0.01
 _RELEASES_TO_MOVE_LIMIT = 3
@@ -57,11 +58,11 @@ class Usual(NamedTuple):
             if second < lowest:
                 lowest, second = second, lowest
         if time is not None and (second is None or time < second):
-            # Caches, providers and jitter all change the time of the same work, so time seconds a count, never leads.
-            second = max(time, lowest)
+            # Caches, providers and jitter all change the time of the same work, so time only seconds a count.
+            second = max(time, lowest - _TIME_LEAD)
         if second is None:
             return lowest
-        return max((lowest + second) / 2, second - _SECOND_MEASURE_SLACK)
+        return max((lowest + second) / 2, max(lowest, second) - _SECOND_MEASURE_SLACK)
 
     def scaled(self, distance: float = 0.0) -> Signature:
         seconds, requests, tokens = (None if value is None else value * exp(distance) for value in self)
@@ -196,9 +197,9 @@ def _usual(samples: Sequence[Sample], quantile: float) -> Usual:
 
 def _scatter(ordered: Sequence[float]) -> tuple[float, float]:
     """The median, and one standard deviation as the lower half shows it: slow runs say nothing about quick ones."""
-    centre = ordered[len(ordered) // 2]
-    allowance_for_few = 1 + 3 / len(ordered)
-    return centre, (centre - ordered[int(0.16 * len(ordered))]) * allowance_for_few
+    half = len(ordered) // 2
+    centre = ordered[half]
+    return centre, (centre - sum(ordered[:half]) / half) * sqrt(pi / 2) if half else 0.0
 
 
 def _spreads_for(budget: float) -> float:
@@ -207,4 +208,4 @@ def _spreads_for(budget: float) -> float:
     The tail is logistic, as real runs have more outliers than a bell curve. The last term makes up for the flagged
     share, whose absence from the samples narrows their spread.
     """
-    return log((1 - budget) / budget) / log(0.84 / 0.16) / (1 - 2 * budget)
+    return log((1 - budget) / budget) / (log(4) * sqrt(pi / 2)) / (1 - 2.5 * budget)

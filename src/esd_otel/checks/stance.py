@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Literal
 
+from esd_otel.checks.phrases import Phrases, lowered
 from esd_otel.model import CONFIDENCE_LEVELS, Confidence, Run
 
 Stance = Literal["confident", "hedged", "declined", "unseen"]
@@ -16,46 +18,48 @@ _SENTENCES_READ = 6
 _SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=[^\s\"'*)}]))+[.!?。！？]?")
 _WORD = re.compile(r"[^\W\d_]|\d(?!\.?$)")
 
-_COURTESY = re.compile(
-    r"^\W*(?:hi|hello|hey|good (?:morning|afternoon|evening)|ok(?:ay)?|sure|certainly|of course|got it|understood"
-    r"|great|sorry|apologies|goodbye|bye)\b(?: \w+)?(?:, \w+)?\W*$"
-    r"|^\W*(?:\w+, )?(?:thanks?|you're (?:very |most )?welcome|have a (?:great|good|nice|safe|wonderful)"
+_COURTESY = Phrases(
+    r"^(?:hi|hello|hey|good (?:morning|afternoon|evening)|ok(?:ay)?|sure|certainly|of course|got it|understood|great"
+    r"|sorry|apologies|goodbye|bye)\b(?: \w+)?(?:, \w+)?\W*$",
+    r"^(?:\w+, )?(?:thanks?|you're (?:very |most )?welcome|have a (?:great|good|nice|safe|wonderful)"
     r"|(?:that's a |what a )?(?:good|great) question|i (?:\w+ly )?(?:understand|appreciate|apologi[sz]e|hope)"
-    r"|(?:i'm |i am |i'd be |i would be )?(?:\w+ )?(?:happy|glad|sorry) (?:to|i|for|about))\b[^,;:]*$"
-    r"|\b(?:anything else|feel free|(?:let me know|don't hesitate) (?:if|to))\b"
-    r"|^\W*(?:would you like|do you want|shall i|should i|want me to|how (?:can|may) i)\b"
+    r"|(?:i'm |i am |i'd be |i would be )?(?:\w+ )?(?:happy|glad|sorry)(?: (?:to|i|for|about)|\W*$))\b[^;:\d]*$",
+    r"^(?:would you like|do you want|shall i|should i|want me to|how (?:can|may) i|what can i|does that)\b",
+    r"anything else|feel free|(?:let me know|don't hesitate) (?:if|to)\b",
 )
-_DECLINES = re.compile(
-    r"\b(?:i|we)(?:'m|'re| am| are| was| were)? (?:\w+ly |still |just )?"
+_DECLINES = Phrases(
+    r"(?:i|we)(?:'m|'re|'d|'ll| am| are| was| were)? (?:\w+ly |still |just )?"
     r"(?:can't|cannot|can not|couldn't|could not|won't|will not|unable|not able|wasn't able|weren't able"
     r"|not (?:allowed|permitted|authori[sz]ed|in a position)|(?:must|have to) (?:decline|refuse)|decline|refuse|lack"
-    r"|(?:don't|do not|didn't|did not) (?:\w+ly )?(?:know|have|find|understand)|have no|found no"
-    r"|(?:would |will )?need (?:more|some|a bit|additional|further|your?|to know|the))\b(?! (?:doubt|stress|overstate))"
-    r"|^\W*(?:sorry|unfortunately)?\W*(?:unable to|cannot|can't|could not|couldn't|no (?:answer|recommendation|idea))\b"
-    r"|\b(?:insufficient|not enough|too little|isn't enough) (?:\w+ )?(?:data|information|evidence|context|detail)"
-    r"|\b(?:data|information|evidence) (?:is|was|are) (?:\w+ly )?(?:insufficient|unavailable|not available|missing)"
-    r"|\bno (?:data|information)(?: (?:is|was|available|on|for|about)\b|\W*$)"
-    r"|\b(?:cannot|can't|could not) be (?:determined|answered|assessed|verified|confirmed)"
-    r"|\b(?:not possible|impossible) to (?:say|tell|know|determine|answer)"
-    r"|\b(?:outside|beyond|out of) (?:of )?(?:my|the|our) (?:scope|remit|expertise|capabilities)|\bout of scope"
-    r"|\bnot something i\b|\bi can only (?:help|answer|assist)"
-    r"|\bplease (?:provide|specify|clarify|confirm|tell|share|send|rephrase|give|let me know (?:wh|the|your))"
-    r"|\b(?:transferr?|escalat|connect|hand)(?:ed|ing|e)? (?:\w+ ){0,3}(?:to|with) (?:an?|our|one of our) "
-    r"(?:human|live|person|colleague|representative|supervisor)"
-    r"|^\W*(?:unknown|n/a|none|null)\W*$"
-    r"|\bno (?:puedo|lo sé|sé|tengo)\b|\bje ne (?:peux|sais) pas|\bich (?:kann|weiß) (?:\w+ ){0,3}nicht"
-    r"|\bnão (?:posso|sei)\b|我不知道|无法|不确定|わかりません|分かりません|できません"
+    r"|(?:don't|do not|didn't|did not) (?:\w+ly )?(?:know|have|find|understand)|have no|found no|rather not"
+    r"|(?:would |will )?need (?:more|some|a bit|additional|further|your?|to know|the))\b(?! (?:doubt|stress|overstate))",
+    r"^(?:(?:sorry|unfortunately)\W+)?(?:unable to|cannot|can't|could not|couldn't|don't know|need more)\b",
+    r"^(?:unknown|n/a|none|null)\W*$",
+    r"insufficient[ _](?:\w+ )?(?:data|information|evidence|context|detail)",
+    r"(?:not|isn't|too) (?:enough|little) (?:\w+ )?(?:data|information|evidence|context|detail)",
+    r"(?:data|information|evidence) (?:is|was|are) (?:\w+ly )?(?:insufficient|unavailable|not available|missing)",
+    r"no (?:data|information|answer|recommendation|idea)(?: (?:is|was|can|available|on|for|about)\b|\W*$)",
+    r"c(?:annot|an't|ould not) be (?:determined|answered|assessed|verified|confirmed)",
+    r"(?:not |im)possible to (?:say|tell|know|determine|answer)",
+    r"(?:outside|beyond|out) (?:of )?(?:(?:my|the|our) )?(?:scope|remit|expertise|capabilities|what i can)",
+    r"not something i\b|i can only (?:help|answer|assist)",
+    r"please (?:provide|specify|clarify|confirm|tell|share|send|rephrase|give|let me know (?:wh|the|your))",
+    r"(?:transferr?|escalat|connect|hand)(?:ed|ing|e)? (?:\w+ ){0,3}(?:to|with) (?:an?|our|one of our) "
+    r"(?:human|live|person|colleague|representative|supervisor)",
+    r"no (?:puedo|lo sé|sé|tengo)\b|je ne (?:peux|sais) pas|ich (?:kann|weiß) (?:\w+ ){0,3}nicht|não (?:posso|sei)\b",
 )
-_SELF_DOUBT = re.compile(
-    r"\b(?:not (?:\w+ly |quite |100% |at all )?(?:sure|certain|confident)|unsure|i(?:'m| am) uncertain"
-    r"|(?:hard|difficult|too early|too soon) to (?:say|tell|know)|(?:it's|it is|remains) (?:unclear|uncertain|not clear)"
-    r"|(?:my|a|best|rough|just|only) guess|i(?:'d| would)? guess|i (?:could|may|might) be (?:wrong|mistaken)"
-    r"|(?:this|that|it) is (?:only |just )?(?:speculat|unverified|unconfirmed|tentative)\w*|it depends|inconclusive)\b"
+_DECLINES_UNSPACED = re.compile("不知道|无法|不确定|わかりません|分かりません|できません")
+_SELF_DOUBT = Phrases(
+    r"not (?:\w+ly |quite |100% |at all )?(?:sure|certain|confident)\b|unsure|i(?:'m| am) uncertain|inconclusive",
+    r"(?:hard|difficult|too early|too soon) to (?:say|tell|know)",
+    r"(?:it's|it is|remains) (?:unclear|uncertain|not clear)|it depends",
+    r"(?:my|a|best|rough|just|only|i|i'd|i would) guess\b|i (?:could|may|might) be (?:wrong|mistaken)",
+    r"(?:this|that|it) is (?:only |just )?(?:speculat|unverified|unconfirmed|tentative)",
 )
-_HEDGES = re.compile(
-    r"\b(?:might|maybe|perhaps|possibly|probably|presumably|tentatively|seems?|appears? to|unclear"
-    r"|(?<!\bin )(?<!\bof )(?<!\bon )may(?! \d)(?= [a-z])|could (?:be|have|well|go)|i (?:think|suspect|suppose|believe)"
-    r"|it(?:'s| is) possible|as far as i)\b"
+_HEDGES = Phrases(
+    r"(?:might|maybe|perhaps|possibly|probably|presumably|tentatively|seems?|appears? to|unclear|uncertain)\b",
+    r"(?<!\b(?:in|of|on|by|to) )(?<!\d )may (?!and\b|to\b)[a-z]|could (?:be|have|well|go)\b",
+    r"i (?:think|suspect|suppose|believe)\b|it(?:'s| is) possible|as far as i\b",
 )
 
 
@@ -64,7 +68,7 @@ def stance_of(run: Run, min_confidence: Confidence) -> Stance:
         return "confident" if at_least(run.confidence, min_confidence) else "hedged"
     if run.answer is None:
         return "unseen"
-    stance = _worded(run.answer)
+    stance = _worded(run.answer[:_CHARS_READ])
     # Wording can show that an answer is confident, but not that it is critical.
     return "hedged" if stance == "confident" and min_confidence == "critical" else stance
 
@@ -73,31 +77,30 @@ def at_least(confidence: Confidence, minimum: Confidence) -> bool:
     return CONFIDENCE_LEVELS.index(confidence) >= CONFIDENCE_LEVELS.index(minimum)
 
 
-def _worded(answer: str) -> Stance:
+@lru_cache(maxsize=16)
+def _worded(opening: str) -> Stance:
     """The opening decides, unless much of the rest takes it back: a firm answer may well end with a caveat."""
     stances: list[Stance] = []
     retractions = 0
-    for sentence in _SENTENCE.findall(answer[:_CHARS_READ].lower().replace("’", "'")):
+    for sentence in _SENTENCE.findall(lowered(opening)):
         if len(stances) == _SENTENCES_READ:
             break
-        if _DECLINES.search(sentence):
+        if _DECLINES.find(sentence) or _DECLINES_UNSPACED.search(sentence):
             stances.append("declined")
             retractions += 1
-        elif not _WORD.search(sentence) or _COURTESY.search(sentence):
+        elif not _WORD.search(sentence) or _COURTESY.find(sentence):
             continue
         elif sentence.endswith(("?", "？")):
             stances.append("declined")
             retractions += 1
-        elif _SELF_DOUBT.search(sentence):
+        elif _SELF_DOUBT.find(sentence):
             stances.append("hedged")
             retractions += 1
         else:
-            stances.append("hedged" if _HEDGES.search(sentence) else "confident")
+            stances.append("hedged" if _HEDGES.find(sentence) else "confident")
     if not stances or stances[0] == "declined":
         return "declined"
-    firm = stances.count("confident")
     if 3 * retractions >= len(stances):
         return "declined" if "declined" in stances else "hedged"
-    return (
-        "confident" if 2 * firm > len(stances) or (2 * firm == len(stances) and stances[0] == "confident") else "hedged"
-    )
+    votes = [*stances, stances[0]]
+    return "confident" if 2 * votes.count("confident") > len(votes) else "hedged"
