@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # Dependency groups need pip 25.1.
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 
-.PHONY: demo test lint lock
+.PHONY: demo test lint lock mixin up down
 
 demo: $(VENV)/.base
 	@$(BIN)/esd demo
@@ -17,6 +17,15 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+mixin: $(VENV)/.dev
+	$(BIN)/python -m mixin $(ARGS)
+
+up:
+	@compose/up.sh $(REPLICAS)
+
+down:
+	docker compose --profile replicas down
 
 lock:
 	uv pip compile --quiet pyproject.toml --extra postgres --group test --group frameworks --group lint \

@@ -34,6 +34,7 @@ _CONTEXT_CHARS = 80
 _MARKUP = re.compile(r"[*`\"'\\#]")
 # "Consumer confidence: high" is about consumers. The answer's own stands alone, or after one of a few words.
 _OWN = re.compile(r"(?:^|[\n.,;:!?|({\[<>—–-]|\b(?:overall|final|my|our|with|a|answer|recommendation)[ _])[ \t_]*\Z")
+_OTHERS = re.compile(r"(?:consumer|business|investor|market|public|builder|economic|statistical) \Z")
 _LABEL = re.compile(r"(?:[ _]?(?:level|score|rating))?_*(?: in th\w+ \w+)?\s*(?:[:=|>—–\n-]|is\b|of\b|(?=\d))[\s_(]*")
 _BEFORE = re.compile(rf"(?:\bwith |\bhave |\b(?:am|are|im) |[(\[—–-] ?|(?:^|[\n.,;] ?))({_WORD}|{_NUMBER} ?%)[ -]\Z")
 _DENIED = re.compile(r"\b(?:not|cannot|cant|dont|unable|without|never)\b[^.\n]*\Z")
@@ -63,7 +64,7 @@ def confidence_in(answer: str) -> Confidence | None:
     for mention in _MENTION.finditer(answer):
         before = _MARKUP.sub("", answer[max(mention.start() - _CONTEXT_CHARS, 0) : mention.start()]).lower()
         after = _MARKUP.sub("", answer[mention.end() : mention.end() + _CONTEXT_CHARS]).lower()
-        level = _around(before, after)
+        level = _around(before, after, capital=mention[0][0] == "C")
         if level and before.endswith(("overall ", "overall_")):
             return level
         # Specialists' confidences are quoted on the way; the answer's own comes last.
@@ -76,11 +77,12 @@ def _field(fields: Mapping[str, Any]) -> Confidence | None:
     return stated_confidence(first(value, ("level", "score", "value")) if isinstance(value, Mapping) else value)
 
 
-def _around(before: str, after: str) -> Confidence | None:
+def _around(before: str, after: str, *, capital: bool) -> Confidence | None:
     if _STATISTICS.match(after):
         return None
     label = _LABEL.match(after)
-    if label and _OWN.search(before) and (value := _VALUE.match(after, label.end())):
+    heading = capital and after.startswith(":") and not _OTHERS.search(before)
+    if label and (heading or _OWN.search(before)) and (value := _VALUE.match(after, label.end())):
         return _level(value[0])
     if (stated := _BEFORE.search(before)) and not _DENIED.search(before):
         return _level(stated[1])

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from itertools import zip_longest
 from typing import Literal
 
 from esd_otel.model import Consultation, Span
 from esd_otel.traces import names
+from esd_otel.traces.conventions.messages import Message, ToolCall
 from esd_otel.traces.requests import Request
 from esd_otel.traces.roles import Cast, Role
 from esd_otel.traces.steps import is_control_flow
@@ -70,23 +72,39 @@ def _from_messages(
     """Tools with no span of their own still show: one request asks for the call, and a later one carries its result."""
     names_known = {role.name for role in cast.roles}
     outputs_known = {consultation.output for consultation in known}
-    waiting = {}
+    waiting: dict[str, tuple[ToolCall, Request]] = {}
     for request in requests:
         prompt, reply = request.exchange
-        if waiting:
-            for message in prompt:
-                if message.answers in waiting:
-                    call, asker = waiting.pop(message.answers)
-                    if message.text not in outputs_known:
-                        found = _consultation(
-                            call.name, "tool", request.step_id, cast.role_of(asker), call.arguments, message.text, None
-                        )
-                        yield asker.end_ns, found
+        for key, result in _latest_results(prompt) if waiting else ():
+            call, asker = waiting.pop(key, (None, request))
+            if call and result not in outputs_known:
+                role = cast.role_of(asker)
+                yield (
+                    asker.end_ns,
+                    _consultation(call.name, "tool", request.step_id, role, call.arguments, result, None),
+                )
         for message in reply:
             for call in message.calls:
                 has_span = call.name.removeprefix("transfer_to_") in names_known
-                if call.id and call.name and not has_span and not is_control_flow(call.name):
-                    waiting[call.id] = call, request
+                if call.name and not has_span and not is_control_flow(call.name):
+                    waiting[call.id or call.name] = call, request
+
+
+def _latest_results(prompt: list[Message]) -> Iterator[tuple[str, str]]:
+    """The last round of tool results, each with its call's id or name. Where ids don't match, order decides."""
+    results: list[Message] = []
+    calls: list[ToolCall] = []
+    for message in reversed(prompt):
+        if message.role == "tool" and not calls:
+            results.append(message)
+        elif results and message.calls:
+            calls += reversed(message.calls)
+        elif results:
+            break
+    ids = {call.id for call in calls}
+    for result, call in reversed(list(zip_longest(results, calls[: len(results)]))):
+        by_id = result.answers and (result.answers in ids or call is None)
+        yield (result.answers if by_id else call and (call.id or call.name)) or "", result.text
 
 
 def _consultation(

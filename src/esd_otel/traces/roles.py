@@ -117,4 +117,4 @@ class Cast:
         chosen = first if handed_off else last
         if chosen.name not in declared:
             for role in self.top_agents:
-                role.coordinates = role.name == chosen.name
+                role.coordinates = same_name(role.name, chosen.name)

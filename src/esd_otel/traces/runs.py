@@ -41,7 +41,7 @@ def build_run(root: Step, tree: Tree, roots: Collection[str], settings: Settings
     fronts = [root, *(role.step for role in reversed(cast.top_agents) if role.coordinates and role.step is not root)]
     answering = _answering(requests, cast)
     answer = _answer(fronts, answering)
-    question = _question(fronts, requests)
+    question = _question(fronts, [request for request in requests if cast.consultant_of(request) is None])
     snapshot = as_object(span.attributes.get(names.SNAPSHOT))
 
     dossier = Dossier()

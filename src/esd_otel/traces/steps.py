@@ -47,8 +47,8 @@ def _classify(span: Span) -> tuple[StepKind, str]:
         return "agent", as_name(attributes[names.SPECIALIST]) or span.name
     if span.scope == names.SCOPE:
         return "chain", span.name
-    if (kind := attributes.get(names.STEP_KIND)) in _KINDS:
-        return kind, as_name(attributes.get(names.STEP_NAME)) or span.name
+    if attributes.get(names.STEP_KIND) in _KINDS:
+        return attributes[names.STEP_KIND], as_name(attributes.get(names.STEP_NAME)) or span.name
     return openinference.classify(span) or traceloop.classify(span) or genai.classify(span) or ("other", span.name)
 
 

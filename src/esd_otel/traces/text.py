@@ -19,8 +19,8 @@ _TAIL_CHARS = 120
 
 
 def exchange_of(span: Span) -> Exchange:
-    for convention in (openinference, genai, traceloop):
-        exchange = convention.exchange(span)
+    for read in (openinference.exchange, genai.exchange, traceloop.exchange):
+        exchange = read(span)
         if exchange.prompt or exchange.reply:
             break
     return exchange

@@ -17,6 +17,8 @@ _OUTPUT_KEYS = ("structured_response", "final_answer", "answer", "raw", "output"
 def open_input(span: Span, text: str) -> str:
     if not span.scope.endswith(_FRAMEWORKS) or "tool.name" in span.attributes:
         return text
+    if span.scope.endswith("crewai") and (task := as_object(span.attributes.get("output.value")).get("description")):
+        return as_text(task) or text
     state = as_object(text)
     state = as_object(state.get("inputs")) or state
     return _last_message(state, "user") or as_text(first(state, _INPUT_KEYS)) or text

@@ -44,8 +44,8 @@ def classify(span: Span) -> tuple[StepKind, str] | None:
     operation = as_name(attributes.get("gen_ai.operation.name"))
     if operation in _OPERATIONS:
         kind, name_keys = _OPERATIONS[operation]
-        name = span.name if kind == "llm" else span.name.removeprefix(f"{operation} ")
-        return kind, as_name(first(attributes, name_keys)) or name
+        subject = span.name if kind == "llm" else span.name.removeprefix(f"{operation} ")
+        return kind, as_name(first(attributes, name_keys)) or subject
     # Older spans, and operations of a vendor's own, say what they are only by what they carry.
     if name := as_name(attributes.get("gen_ai.tool.name")):
         return "tool", name

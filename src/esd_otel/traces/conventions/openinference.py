@@ -85,19 +85,20 @@ def exchange(span: Span) -> Exchange:
     prompt, reply = from_numbered(span.attributes, _locate)
     # At the attribute limit, messages are dropped while the whole request and response may survive.
     if span.dropped_attributes or not prompt:
-        prompt = max(prompt, from_json_messages(request_messages(span), "user"), key=len)
+        prompt = max(prompt, from_json_messages(_request_messages(span), "user"), key=len)
     if span.dropped_attributes or not reply:
         reply = from_json_messages(_response_messages(span), "assistant") or reply
     return Exchange(prompt, reply)
 
 
-def request_messages(span: Span) -> object:
+def _request_messages(span: Span) -> object:
     request = parsed(span.attributes.get("input.value"))
     return first(request, ("messages", "input")) if isinstance(request, dict) else request
 
 
 def _response_messages(span: Span) -> object:
-    response = as_object(span.attributes.get("output.value"))
+    recorded = parsed(span.attributes.get("output.value"))
+    response = as_object(recorded[-1] if isinstance(recorded, list) and recorded else recorded)
     return [choice.get("message") for choice in objects(response.get("choices"))[:1]] or response.get("output")
 
 

@@ -1,0 +1,61 @@
+import gzip
+import json
+
+from tests.support.programs import esd
+from tests.traces.spans import RECORDINGS
+
+SHORTCUT = RECORDINGS / "agents_sdk_shortcut.otlp.jsonl"
+
+
+def lines(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def test_report_shows_the_riskiest_runs_and_the_flag_rates():
+    result = esd(
+        "scan", SHORTCUT, RECORDINGS / "genai_agents_sdk.otlp.jsonl", RECORDINGS / "oi_openai_noroot.otlp.jsonl"
+    )
+    assert result.returncode == 0
+    for expected in ("2 runs: 1 flagged", "1,840 tokens", "coordinator", "gpt-4o-mini", "50.0%"):
+        assert expected in result.stdout
+    assert result.stderr.count("Lone LLM calls, which are not runs: 5") == 1
+
+
+def test_standard_input_and_folders_are_read_and_a_repeated_trace_counts_once(tmp_path):
+    (tmp_path / "week" / "monday").mkdir(parents=True)
+    (tmp_path / "week" / "monday" / "TRACES.JSON.GZ").write_bytes(gzip.compress(SHORTCUT.read_bytes()))
+    (tmp_path / "week" / "notes.txt").write_text("not a trace")
+    piped = esd("scan", "--json", "-", input=SHORTCUT.read_text())
+    found = esd("scan", "--json", "week", SHORTCUT)
+    assert (len(lines(piped)), found.returncode) == (1, 0)
+    assert lines(found) == lines(piped)
+
+
+def test_bad_files_are_named_and_the_others_still_reported(tmp_path):
+    (tmp_path / "bad.jsonl").write_text('\n{"hello": 1}\n')
+    result = esd("scan", "--json", "bad.jsonl", "absent.json", SHORTCUT)
+    assert (result.returncode, len(lines(result))) == (2, 1)
+    assert 'bad.jsonl, line 2: not OTLP JSON (no "resourceSpans")' in result.stderr
+    assert "absent.json: No such file" in result.stderr
+
+
+def test_names_from_a_trace_stay_text_in_the_terminal():
+    hostile = SHORTCUT.read_text().replace('"coordinator"', json.dumps("[/red]\x1b[2Jdesk"))
+    result = esd("scan", "-", input=hostile)
+    assert "[/red]" in result.stdout
+    assert "\x1b" not in result.stdout
+
+
+def test_limits_pinned_in_the_settings_file_decide(tmp_path):
+    (tmp_path / "esd.toml").write_text("\ufeff[workflows.coordinator]\nmax_tokens = 1000\nmin_confidence = 'High'\n")
+    (assessment,) = lines(esd("scan", "--json", SHORTCUT))
+    assert assessment["basis"] == "pinned"
+    assert "execution_signature" not in [finding["type"] for finding in assessment["findings"]]
+
+
+def test_baseline_saved_by_one_scan_starts_the_next():
+    (trace_id,) = {one["trace_id"] for one in lines(esd("scan", "--json", SHORTCUT))}
+    week = "".join(SHORTCUT.read_text().replace(trace_id, f"{n:032x}") for n in range(1, 60))
+    assert esd("scan", "-", "--save-baseline", "normal.json", input=week).returncode == 0
+    (assessment,) = lines(esd("scan", "--json", SHORTCUT, env={"ESD_BASELINE": "normal.json"}))
+    assert assessment["basis"] == "baseline"
