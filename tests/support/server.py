@@ -3,13 +3,16 @@
 import json
 import os
 import subprocess
+from collections import Counter
 from contextlib import contextmanager
 
 import httpx
+from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import func, select
 
 from esd_otel.server.running import running
-from esd_otel.server.store.schema import recommendations, traces
+from esd_otel.server.store.counts import DIMENSIONS, WIDTHS
+from esd_otel.server.store.schema import counts, recommendations, traces
 from esd_otel.settings import Settings
 from tests.support.programs import ESD, ROOT, eventually, free_port
 
@@ -42,10 +45,34 @@ class Served:
         waiting = select(func.count()).where(traces.c.due_at.is_not(None))
         eventually(lambda: self.rows(waiting) == [(0,)])
 
+    def of_trace(self, trace_id):
+        """The recommendations stored for one trace."""
+        return self.rows(recommendations.select().where(recommendations.c.trace_id == trace_id).order_by("key"))
+
+    def metric(self, name, **labels):
+        """The sum of a metric's samples with these labels."""
+        return metric(self.client.get("/metrics").text, name, **labels)
+
     def rows(self, query=None):
         """What a query finds; by default, every recommendation."""
         with self.store.read() as connection:
             return connection.execute(recommendations.select().order_by("key") if query is None else query).all()
+
+
+def metric(exposition, name, **labels):
+    samples = (sample for family in text_string_to_metric_families(exposition) for sample in family.samples)
+    return sum(sample.value for sample in samples if sample.name == name and labels.items() <= sample.labels.items())
+
+
+def assert_counts_agree(store):
+    """The rollup says, at every width, what counting the recommendations would."""
+    with store.write() as connection:
+        rows = connection.execute(select(*(recommendations.c[name] for name in DIMENSIONS)))
+        expected = Counter(map(tuple, rows))
+        groups = [counts.c[name] for name in DIMENSIONS]
+        for width in WIDTHS:
+            totals = select(*groups, func.sum(counts.c.n)).where(counts.c.width == width).group_by(*groups)
+            assert {tuple(row[:-1]): row[-1] for row in connection.execute(totals)} == expected
 
 
 @contextmanager

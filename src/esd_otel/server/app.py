@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from importlib.metadata import version
-from importlib.util import find_spec
 
 from fastapi import FastAPI
 
-from esd_otel.server import operations, web
+from esd_otel.server import curation, operations, web
 from esd_otel.server.access import sign_in
 from esd_otel.server.access.guard import Guard
 from esd_otel.server.backend import Backend
@@ -18,7 +16,7 @@ from esd_otel.server.receiver.intake import Intake
 from esd_otel.server.web import errors
 
 
-def create_app(backend: Backend, intake: Intake, metrics: ServerMetrics) -> Guard:
+def create_app(backend: Backend, intake: Intake, metrics: ServerMetrics) -> FastAPI:
     app = FastAPI(
         title="esd-otel", version=version("esd-otel"), docs_url=None, redoc_url=None, openapi_url="/api/openapi.json"
     )
@@ -26,8 +24,8 @@ def create_app(backend: Backend, intake: Intake, metrics: ServerMetrics) -> Guar
     app.include_router(otlp.router(intake, metrics, backend.settings.max_body_bytes))
     app.include_router(operations.router(metrics.registry))
     app.include_router(sign_in.router)
-    if find_spec("esd_otel.server.curation"):
-        app.include_router(import_module("esd_otel.server.curation").router)
+    app.include_router(curation.router)
     app.include_router(web.router)
     errors.install(app)
-    return Guard(app, backend.settings, metrics)
+    app.add_middleware(Guard, settings=backend.settings, metrics=metrics)
+    return app

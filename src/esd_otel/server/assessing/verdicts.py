@@ -40,20 +40,18 @@ class Verdict:
     workings: Workings
     replaces: Sequence[Row[Any]] = ()
     """What was stored for this run, or for parts of it, before a late span came."""
-    readable: bool = True
 
     @property
     def teaches(self) -> bool:
         """A run teaches its workflow's baseline once."""
         workflow = label(self.run.workflow)
         taught = any(row.status == "complete" and row.workflow == workflow for row in self.replaces)
-        return self.readable and not taught
+        return self.run.root_id != recommendations.UNREADABLE and not taught
 
     def values(self) -> dict[str, Any]:
         differs = self.ours.hallucination_risk != self.assessment.hallucination_risk
         values = recommendations.to_values(self.run, self.assessment, self.workings, self.ours if differs else None)
-        values["review"] = "pending" if self.assessment.flagged or self.ours.flagged else ""
-        return values if self.readable else values | {"fingerprint": recommendations.UNREADABLE}
+        return values | {"review": "pending" if self.assessment.flagged or self.ours.flagged else ""}
 
 
 def assess(run: Run, replaces: Sequence[Row[Any]], assessor: Assessor) -> Verdict:
@@ -70,10 +68,10 @@ def assess(run: Run, replaces: Sequence[Row[Any]], assessor: Assessor) -> Verdic
 
 def unreadable(trace_id: str, error: Exception) -> Verdict:
     """Stands for a trace that made us fail, so that it is seen and counted rather than lost."""
-    run = Run(trace_id, trace_id, "0" * 16, "unknown", Signature(), status="incomplete")
+    run = Run(trace_id, trace_id, recommendations.UNREADABLE, "unknown", Signature(), status="incomplete")
     assessment = Assessment(trace_id, trace_id, run.workflow)
     why = f"Assessing this trace failed ({type(error).__name__}). The server's log has the cause."
-    return Verdict(run, assessment, assessment, Workings(unknown_because=why), readable=False)
+    return Verdict(run, assessment, assessment, Workings(unknown_because=why))
 
 
 def match(runs: Sequence[Run], stored: Sequence[Row[Any]]) -> dict[str, list[Row[Any]]]:

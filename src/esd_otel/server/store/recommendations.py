@@ -17,8 +17,8 @@ from esd_otel.settings import Settings
 from esd_otel.traces import assemble
 
 EXCERPT_CHARS = 500
-UNREADABLE = "unreadable"
-"""The fingerprint of a trace that made assessing fail."""
+UNREADABLE = ""
+"""The `root_id` of a trace that made assessing fail."""
 
 
 def find(connection: Connection, recommendation_id: str, key: int | None = None) -> Row[Any] | None:
@@ -46,7 +46,7 @@ def fingerprint(run: Run) -> str:
 
 def load_run(connection: Connection, row: Row[Any], settings: Settings) -> Run | None:
     """Rebuild a recommendation's run from its spans. None if they cannot be read as one."""
-    if row.fingerprint == UNREADABLE:
+    if row.root_id == UNREADABLE:
         return None
     spans = load_traces(connection, [row.trace_id]).get(row.trace_id, [])
     return next((run for run in assemble(spans, settings).runs if run.root_id == row.root_id), None)

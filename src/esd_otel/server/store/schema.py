@@ -138,7 +138,6 @@ cases = Table(
     Column("case_id", Label, primary_key=True),
     Column("nomination_id", Key),
     Column("created_at", Double, nullable=False),
-    Column("updated_at", Double, nullable=False),
     Column("document", Document, nullable=False),
 )
 
