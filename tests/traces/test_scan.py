@@ -33,7 +33,9 @@ def test_standard_input_and_folders_are_read_and_a_repeated_trace_counts_once(tm
 
 def test_bad_files_are_named_and_the_others_still_reported(tmp_path):
     (tmp_path / "bad.jsonl").write_text('\n{"hello": 1}\n')
-    result = esd("scan", "--json", "bad.jsonl", "absent.json", SHORTCUT)
+    (tmp_path / "empty.json").write_text("\n")
+    result = esd("scan", "--json", "bad.jsonl", "absent.json", "empty.json", SHORTCUT)
+    assert "empty.json, line 1: the file is empty" in result.stderr
     assert (result.returncode, len(lines(result))) == (2, 1)
     assert 'bad.jsonl, line 2: not OTLP JSON (no "resourceSpans")' in result.stderr
     assert "absent.json: No such file" in result.stderr

@@ -60,6 +60,8 @@ def read_spans(file: BufferedReader) -> Iterator[list[Span] | Problem]:
                 yield item
             if bad_lines >= _MAX_BAD_OPENING_LINES and not any_good:
                 return
+        if not (any_good or bad_lines):
+            yield Problem(1, "the file is empty.")
     except (EOFError, OSError, zlib.error) as error:
         yield Problem(number + 1, f"the file is damaged or cut short ({error}).")
 
