@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from fastapi import APIRouter
 
-from esd_otel.server.web import assets
+from esd_otel.server.web import api, assets, pages, reference
 
 router = APIRouter()
-router.include_router(assets.router)
+for _part in (assets, api, pages, reference):
+    router.include_router(_part.router)

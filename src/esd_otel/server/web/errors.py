@@ -9,10 +9,10 @@ from http import HTTPStatus
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
 from esd_otel.errors import InputError
+from esd_otel.server.store.database import UNAVAILABLE, cause
 from esd_otel.server.web.templating import render
 
 logger = logging.getLogger(__name__)
@@ -44,10 +44,12 @@ def install(app: FastAPI) -> None:
     def bad_input(request: Request, error: InputError) -> Response:
         return problem(request, 422, str(error))
 
-    @app.exception_handler(OperationalError)
-    def database_down(request: Request, error: OperationalError) -> Response:
-        logger.warning("The database did not answer: %s", error.orig)
+    def database_down(request: Request, error: Exception) -> Response:
+        logger.warning("The database did not answer: %s", cause(error))
         return problem(request, 503, "The database is not answering. Try again in a moment.", {"Retry-After": "5"})
+
+    for kind in UNAVAILABLE:
+        app.add_exception_handler(kind, database_down)
 
     @app.exception_handler(Exception)
     def crashed(request: Request, error: Exception) -> Response:

@@ -11,6 +11,8 @@ _LABELS = {
     "execution_signature": "Too little work",
     "missing_specialist": "Specialist skipped",
     "unavailable_data": "Data unavailable",
+    "high": "Flagged",
+    "pending": "Awaiting review",
     "nli": "NLI model",
     "llm": "LLM",
 }

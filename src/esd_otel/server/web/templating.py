@@ -12,31 +12,29 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from esd_otel.server.access.tokens import COOKIE
 from esd_otel.server.web import formats
 
 _SERVER = Path(__file__).parents[1]
 
-HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-store",
-}
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
 
 _BACKTICKS = re.compile(r"`([^`\n]{1,200})`")
 
 
 def link(path: str, **parameters: object) -> str:
     """A path with those parameters that are set."""
-    query = urlencode({name: value for name, value in parameters.items() if value not in (None, "")})
+    query = urlencode({name: value for name, value in parameters.items() if value not in (None, "")}, errors="replace")
     return f"{path}?{query}" if query else path
 
 
 def recommendation_url(recommendation_id: str, **parameters: object) -> str:
-    return link(f"/recommendations/{quote(recommendation_id, safe='')}", **parameters)
+    """With `key`, the id is only there to be read, so one that a path cannot hold is left out."""
+    fits = recommendation_id.strip(".") and recommendation_id.isprintable() and len(recommendation_id) < 200
+    return link(f"/recommendations/{quote(recommendation_id, safe='') if fits else '-'}", **parameters)
 
 
 def _sentence(text: str) -> Markup:
@@ -52,7 +50,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(link=link, recommendation_url=recommendation_url)
+_templates.globals.update(link=link, recommendation_url=recommendation_url, session_cookie=COOKIE)
 _templates.filters.update(
     ago=formats.ago,
     counted=formats.counted,
@@ -69,4 +67,4 @@ _templates.filters.update(
 def render(request: Request, template: str, status_code: int = 200, **context: Any) -> HTMLResponse:
     page = _templates.get_template(template).render(request=request, **context)
     # Span text may hold a lone surrogate, which UTF-8 cannot carry.
-    return HTMLResponse(page.encode(errors="replace"), status_code, HEADERS)
+    return HTMLResponse(page.encode(errors="replace"), status_code, {"Content-Security-Policy": _POLICY})

@@ -1,0 +1,184 @@
+"""The figures of the overview, read from `counts`."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from esd_otel.checks.baseline import Summary
+from esd_otel.model import RISK_LEVELS, Risk
+from esd_otel.server.store import baselines
+from esd_otel.server.store.database import now
+from esd_otel.server.store.queries import Filters, choices, count, utc
+from esd_otel.server.store.schema import counts, recommendations
+from esd_otel.settings import Settings
+
+MAX_POINTS = 400
+MAX_FLAGGED_POINTS = 100
+MAX_BASELINES = 30
+_DAY = 86_400
+
+Period = Literal["1h", "24h", "7d", "30d"]
+
+
+class Buckets(NamedTuple):
+    seconds: int
+    number: int
+
+
+PERIODS: dict[Period, Buckets] = {
+    "1h": Buckets(60, 60),
+    "24h": Buckets(3_600, 24),
+    "7d": Buckets(_DAY, 7),
+    "30d": Buckets(_DAY, 30),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """Recommendations by risk. `flag_rate` is the flagged share of those whose risk is known."""
+
+    low: int
+    medium: int
+    high: int
+    unknown: int
+    total: int
+    flag_rate: float | None
+
+    @classmethod
+    def of(cls, risks: Counter[str]) -> Tally:
+        known = risks.total() - risks["unknown"]
+        levels = {level: risks[level] for level in RISK_LEVELS}
+        return cls(**levels, total=risks.total(), flag_rate=risks["high"] / known if known else None)
+
+
+@dataclass(frozen=True, slots=True)
+class Bucket:
+    start: datetime
+    tally: Tally
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    key: int
+    recommendation_id: str
+    workflow: str
+    risk: Risk
+    llm_requests: int
+    token_count: float
+
+
+@dataclass(frozen=True, slots=True)
+class Precision:
+    """Of our flags that a reviewer has decided on, the share confirmed."""
+
+    confirmed: int
+    released: int
+    value: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    period: Period
+    tally: Tally
+    buckets: list[Bucket]
+    by_workflow: dict[str, Tally]
+    by_model: dict[str, Tally]
+    by_config: dict[str, Tally]
+    findings: dict[str, int]
+    points: list[Point]
+    queue_size: int
+    precision: Precision
+    baselines: dict[str, Summary]
+
+
+def overview(connection: Connection, settings: Settings, workflow: str = "", period: Period | None = None) -> Overview:
+    time = now(connection)
+    period = period or _fitting_period(connection, workflow, time)
+    width, number = PERIODS[period]
+    starts = [(int(time // width) - back) * width for back in reversed(range(number))]
+    within = _since(width, starts[0], workflow)
+    total = func.sum(counts.c.n)
+
+    def tallies(rows: Iterable[tuple[object, str, int]]) -> dict[object, Tally]:
+        risks: dict[object, Counter[str]] = defaultdict(Counter)
+        for group, risk, n in rows:
+            risks[group][risk] += int(n)
+        return {group: Tally.of(counter) for group, counter in risks.items()}
+
+    over_time = select(counts.c.bucket, counts.c.risk, total).where(*within).group_by("bucket", "risk")
+    by_start = tallies(tuple(row) for row in connection.execute(over_time))
+    kind = [counts.c[name] for name in ("workflow", "model", "config", "risk", "findings")]
+    kinds = connection.execute(select(*kind, total.label("n")).where(*within).group_by(*kind)).all()
+
+    def by(dimension: str) -> dict[str, Tally]:
+        found = tallies((getattr(row, dimension), row.risk, row.n) for row in kinds)
+        ranked = sorted(found.items(), key=lambda item: (-item[1].high, -item[1].total, str(item[0])))
+        return {str(name): tally for name, tally in ranked}
+
+    risks: Counter[str] = Counter()
+    findings: Counter[str] = Counter()
+    for row in kinds:
+        risks[row.risk] += int(row.n)
+        findings.update(dict.fromkeys(filter(None, row.findings.split(",")), int(row.n)))
+
+    busiest = [workflow] if workflow else choices(connection, "workflow")[:MAX_BASELINES]
+    return Overview(
+        period=period,
+        tally=Tally.of(risks),
+        buckets=[Bucket(utc(start), by_start.get(start) or Tally.of(Counter())) for start in starts],
+        by_workflow=by("workflow"),
+        by_model=by("model"),
+        by_config=by("config"),
+        findings=dict(findings.most_common()),
+        points=_points(connection, workflow, starts[0]),
+        queue_size=count(connection, Filters(workflow=workflow, review="pending")),
+        precision=precision(connection, settings, workflow),
+        baselines={
+            name: baseline.summary(settings.false_alarm_budget)
+            for name, baseline in baselines.load(connection, busiest).items()
+        },
+    )
+
+
+def precision(connection: Connection, settings: Settings, workflow: str = "") -> Precision:
+    """Over the retention period. Beyond it only nominated flags are kept, and those would flatter us."""
+    start = max(now(connection) - settings.retention_days * _DAY, 0) // _DAY * _DAY
+    query = select(counts.c.review, func.sum(counts.c.n)).where(*_since(_DAY, int(start), workflow))
+    decided = {
+        review: int(n) for review, n in connection.execute(query.where(counts.c.risk == "high").group_by("review"))
+    }
+    confirmed, released = decided.get("confirmed", 0), decided.get("released", 0)
+    return Precision(confirmed, released, confirmed / (confirmed + released) if confirmed or released else None)
+
+
+def _since(width: int, start: int, workflow: str) -> list[ColumnElement[bool]]:
+    conditions = [counts.c.width == width, counts.c.bucket >= start]
+    return [*conditions, counts.c.workflow == workflow] if workflow else conditions
+
+
+def _fitting_period(connection: Connection, workflow: str, time: float) -> Period:
+    """A day; but an hour for a server that has just started, and a month after a quiet day."""
+    arrivals = select(recommendations.c.received_at).limit(1)
+    if workflow:
+        arrivals = arrivals.where(recommendations.c.workflow == workflow)
+    first = connection.scalar(arrivals.order_by(recommendations.c.key)) or time
+    last = connection.scalar(arrivals.order_by(recommendations.c.key.desc())) or time
+    return "1h" if time - first < 59 * 60 else "24h" if time - last < 23 * 3_600 else "30d"
+
+
+def _points(connection: Connection, workflow: str, start: float) -> list[Point]:
+    """The latest runs, and the latest flagged ones however far back in the period they are."""
+    column = recommendations.c
+    names = ("received_at", "key", "recommendation_id", "workflow", "risk", "llm_requests", "tokens")
+    latest = select(*(column[name] for name in names)).order_by(column.key.desc())
+    if workflow:
+        latest = latest.where(column.workflow == workflow)
+    queries = (latest.limit(MAX_POINTS), latest.where(column.risk == "high").limit(MAX_FLAGGED_POINTS))
+    rows = {row.key: row for query in queries for row in connection.execute(query)}
+    return [Point(*row[1:]) for row in rows.values() if row.received_at >= start and None not in row]

@@ -1,0 +1,243 @@
+"""Lists of recommendations. Totals come from `counts` and pages from cursors, so neither slows as the store grows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import BaseModel, BeforeValidator, Field
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, func, literal, or_, select, tuple_
+
+from esd_otel.errors import InputError
+from esd_otel.model import Assessment, Risk
+from esd_otel.server.store.counts import ALL_TIME
+from esd_otel.server.store.schema import counts, recommendations, traces
+
+SEARCH_WINDOW = 20_000
+MAX_CHOICES = 200
+
+ReviewState = Literal["pending", "confirmed", "released", "nominated"]
+Key = Annotated[int, Field(ge=0, lt=2**63)]
+# A form sends its empty fields too.
+EmptyIsNone = BeforeValidator(lambda value: value or None)
+
+_LISTED = [
+    recommendations.c[name]
+    for name in ("key", "received_at", "review", "risk_score", "question", "answer", "assessment")
+]
+
+
+class Filters(BaseModel):
+    workflow: str = ""
+    risk: Annotated[Risk | None, EmptyIsNone] = Field(default=None, description="`high` is flagged")
+    model: str = ""
+    config: str = ""
+    finding: str = Field(default="", description="A finding's type")
+    review: Annotated[ReviewState | None, EmptyIsNone] = None
+    q: str = Field(
+        default="", max_length=200, description="A recommendation's or trace's id, or words of a question or answer"
+    )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Recommendation(Assessment):
+    """An assessment, with what the server knows besides."""
+
+    key: int
+    received_at: datetime
+    review: ReviewState | None
+    question: str | None
+    answer: str | None
+
+    @classmethod
+    def from_row(cls, row: Row[Any], **more: Any) -> Self:
+        assessment = Assessment.from_dict(row.assessment)
+        stored = {
+            "key": row.key,
+            "received_at": utc(row.received_at),
+            "review": row.review or None,
+            "question": row.question,
+            "answer": row.answer,
+        }
+        return cls(**{item.name: getattr(assessment, item.name) for item in fields(assessment)}, **stored | more)
+
+    @property
+    def place(self) -> Place:
+        return Place(self.risk_score or 0.0, self.key)
+
+    @property
+    def decidable(self) -> bool:
+        """Whether there is a flag to confirm or release. A second opinion queues a run without flagging it."""
+        return self.flagged or self.review in ("pending", "confirmed", "released")
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    items: list[Recommendation]
+    total: int
+    next: str | None
+    total_exact: bool = True
+
+
+class Place(NamedTuple):
+    """A position in the queue, which stays valid when the recommendation there has left."""
+
+    risk_score: float
+    key: int
+
+    def __str__(self) -> str:
+        return f"{self.risk_score!r}_{self.key}"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        score, _, key = text.partition("_")
+        try:
+            if 0 <= float(score) <= 1 and 0 <= int(key) < 2**63:
+                return cls(float(score), int(key))
+        except ValueError:
+            pass
+        raise InputError("That is not a place in the queue. Start again from the top.")
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    trace_id: str
+    span_count: int
+    dropped_spans: int
+    received_at: datetime
+    waiting: bool
+    items: list[Recommendation]
+
+
+def utc(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def by_key(connection: Connection, key: int) -> Row[Any] | None:
+    return connection.execute(select(recommendations).where(recommendations.c.key == key)).first()
+
+
+def choices(connection: Connection, dimension: str) -> list[str]:
+    """The commonest workflows, models, configs or sets of findings, the commonest first."""
+    column = counts.c[dimension]
+    query = select(column).where(counts.c.width == ALL_TIME, column != "").group_by(column)
+    return list(connection.scalars(query.order_by(func.sum(counts.c.n).desc(), column).limit(MAX_CHOICES)))
+
+
+def count(connection: Connection, filters: Filters) -> int:
+    """How many pass the filters, search aside."""
+    query = select(func.sum(counts.c.n)).where(counts.c.width == ALL_TIME, *_passing(connection, counts, filters))
+    return int(connection.scalar(query) or 0)
+
+
+def newest(connection: Connection, filters: Filters, limit: int, before: int | None = None) -> Listing:
+    total = count(connection, filters)
+    if not total:
+        return Listing([], 0, None)
+    key = recommendations.c.key
+    keys = select(key).where(*_passing(connection, recommendations, filters)).order_by(key.desc())
+    if text := filters.q.strip():
+        return _search(connection, keys, text, limit, before, everything_fits=total <= SEARCH_WINDOW)
+    return _page(connection, _older(keys, before), limit, total)
+
+
+def queue(connection: Connection, workflow: str, limit: int, start: Place | None = None) -> Listing:
+    """What awaits review, riskiest first, from `start` on."""
+    query = _pending(workflow).order_by(recommendations.c.risk_score.desc(), recommendations.c.key.desc())
+    if start:
+        query = query.where(_place() <= tuple_(*map(literal, start)))
+    items = [Recommendation.from_row(row) for row in connection.execute(query.limit(limit + 1))]
+    total = count(connection, Filters(workflow=workflow, review="pending"))
+    return Listing(items[:limit], total, str(items[limit].place) if len(items) > limit else None)
+
+
+def ahead_in_queue(connection: Connection, workflow: str, limit: int, of: Place) -> list[Recommendation]:
+    query = _pending(workflow).where(_place() > tuple_(*map(literal, of)))
+    rows = connection.execute(query.order_by(recommendations.c.risk_score, recommendations.c.key).limit(limit)).all()
+    return [Recommendation.from_row(row) for row in reversed(rows)]
+
+
+def trace(connection: Connection, trace_id: str) -> Trace | None:
+    """A trace's recommendations, riskiest first. None if it never came or was not kept."""
+    found = connection.execute(select(traces).where(traces.c.trace_id == trace_id)).first()
+    if found is None:
+        return None
+    rows = connection.execute(select(*_LISTED).where(recommendations.c.trace_id == trace_id))
+    items = [Recommendation.from_row(row) for row in sorted(rows, key=lambda row: (-row.risk_score, row.key))]
+    waiting = found.due_at is not None
+    return Trace(trace_id, found.span_count, found.dropped_spans, utc(found.received_at), waiting, items)
+
+
+def _passing(connection: Connection, table: Table, filters: Filters) -> list[ColumnElement[bool]]:
+    """Conditions on `recommendations` or on `counts`, whose columns have the same names."""
+    wanted = filters.model_dump(include={"workflow", "risk", "model", "config", "review"})
+    conditions = [table.c[name] == value for name, value in wanted.items() if value]
+    if filters.finding:
+        # Naming the few sets of findings that hold this type lets the database use its index.
+        sets = connection.scalars(select(counts.c.findings).where(counts.c.width == ALL_TIME).distinct())
+        conditions.append(table.c.findings.in_([types for types in sets if f",{filters.finding}," in types]))
+    return conditions
+
+
+def _older(keys: Select[Any], before: int | None) -> Select[Any]:
+    return keys if before is None else keys.where(recommendations.c.key < before)
+
+
+def _page(connection: Connection, keys: Select[Any], limit: int, total: int) -> Listing:
+    found = connection.scalars(keys.limit(min(limit + 1, total))).all()
+    query = select(*_LISTED).where(recommendations.c.key.in_(found[:limit])).order_by(recommendations.c.key.desc())
+    items = [Recommendation.from_row(row) for row in connection.execute(query)]
+    return Listing(items, total, str(found[limit - 1]) if len(found) > limit else None)
+
+
+def _search(
+    connection: Connection, keys: Select[Any], text: str, limit: int, before: int | None, *, everything_fits: bool
+) -> Listing:
+    """Ids are found at any age. Words have no index, so they are sought one window at a time."""
+    column = recommendations.c
+    for same_id in (column.recommendation_id == text, column.trace_id == text.lower()):
+        if with_id := connection.scalars(select(column.key).where(same_id).limit(SEARCH_WINDOW)).all():
+            matches = keys.where(column.key.in_(with_id))
+            return _page(connection, _older(matches, before), limit, _size(connection, matches))
+
+    def window(before: int | None) -> tuple[Select[Any], int | None]:
+        older = _older(keys, before)
+        beyond = None if everything_fits else connection.scalar(older.offset(SEARCH_WINDOW).limit(1))
+        return older.where(column.key > (beyond or 0), _mentions(text)), beyond
+
+    matches, beyond = window(None)
+    total = _size(connection, matches)
+    if before is not None:
+        matches, beyond = window(before)
+    page = _page(connection, matches, limit, total if before is None else limit + 1)
+    following = page.next or (None if beyond is None else str(beyond + 1))
+    return Listing(page.items, total, following, everything_fits)
+
+
+def _mentions(text: str) -> ColumnElement[bool]:
+    columns = [recommendations.c[name] for name in ("question", "answer", "recommendation_id", "workflow")]
+
+    def spellings(word: str) -> list[str]:
+        # SQLite ignores the case of ASCII letters only.
+        return [word] if word.isascii() else sorted({word, word.lower(), word.upper(), word.capitalize()})
+
+    return and_(
+        *(
+            or_(*(column.icontains(spelling, autoescape=True) for column in columns for spelling in spellings(word)))
+            for word in dict.fromkeys(text.split())
+        )
+    )
+
+
+def _size(connection: Connection, keys: Select[Any]) -> int:
+    return connection.scalar(select(func.count()).select_from(keys.order_by(None).subquery())) or 0
+
+
+def _pending(workflow: str) -> Select[Any]:
+    query = select(*_LISTED).where(recommendations.c.review == "pending")
+    return query.where(recommendations.c.workflow == workflow) if workflow else query
+
+
+def _place() -> ColumnElement[Any]:
+    return tuple_(recommendations.c.risk_score, recommendations.c.key)

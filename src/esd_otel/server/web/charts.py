@@ -1,0 +1,122 @@
+"""Where each bar, line and dot of a chart goes. The templates draw them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from esd_otel.model import Signature
+from esd_otel.server.store.overview import Bucket, Overview, Period, Point
+from esd_otel.server.web import axes, formats
+from esd_otel.server.web.axes import Axis
+from esd_otel.server.web.detail import Detail
+from esd_otel.server.web.steps import StepDetail
+
+# Flagged runs sit on the axis, where their heights can be compared.
+_STACK = ("high", "medium", "low", "unknown")
+_TIME_LABELS: dict[Period, tuple[int, str]] = {
+    "1h": (10, "%H:%M"),
+    "24h": (4, "%H:%M"),
+    "7d": (1, "%a %d"),
+    "30d": (5, "%d %b"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    bucket: Bucket
+    middle: float
+    parts: list[tuple[str, float, float]]
+    """Each risk level with its top and height."""
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    columns: list[Column]
+    width: float
+    ticks: list[tuple[float, str]]
+    count: Axis
+    rate: Axis
+    rate_lines: list[list[tuple[float, float]]]
+    """The line breaks where nothing was assessed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scatter:
+    requests: Axis
+    tokens: Axis
+    points: list[Point]
+
+
+@dataclass(frozen=True, slots=True)
+class Gauge:
+    """One measure of a run's effort, against the usual and the limit."""
+
+    name: str
+    value: float | None
+    normal: float | None
+    limit: float | None
+    write: Callable[[float | None], str]
+    limit_counts: bool = False
+    """Whether a value right at the limit is a shortcut too."""
+
+    def place(self, value: float) -> float:
+        longest = max(self.value or 0, self.normal or 0, self.limit or 0) * 1.08
+        return round(100 * max(value, 0) / longest, 2) if longest else 0
+
+    @property
+    def low(self) -> bool:
+        if self.value is None or self.limit is None:
+            return False
+        return self.value <= self.limit if self.limit_counts else self.value < self.limit
+
+
+def timeline(overview: Overview) -> Timeline:
+    width = 100 / len(overview.buckets)
+    count = axes.from_zero(max(bucket.tally.total for bucket in overview.buckets))
+    rate = axes.from_zero(
+        max(bucket.tally.flag_rate or 0 for bucket in overview.buckets) or 0.04, 0.001, formats.percent
+    )
+
+    columns = []
+    for index, bucket in enumerate(overview.buckets):
+        parts, below = [], 0
+        for level in _STACK:
+            if n := getattr(bucket.tally, level):
+                below += n
+                parts.append((level, round(100 - count.place(below), 2), count.place(n)))
+        columns.append(Column(bucket, round((index + 0.5) * width, 2), parts))
+
+    stretches = groupby(columns, key=lambda column: column.bucket.tally.flag_rate is not None)
+    lines = [
+        [(column.middle, round(100 - rate.place(column.bucket.tally.flag_rate or 0), 2)) for column in stretch]
+        for assessed, stretch in stretches
+        if assessed
+    ]
+    every, pattern = _TIME_LABELS[overview.period]
+    step = (overview.buckets[1].start - overview.buckets[0].start).total_seconds()
+    labelled = (column for column in columns if column.bucket.start.timestamp() // step % every == 0)
+    ticks = [(column.middle, column.bucket.start.strftime(pattern)) for column in labelled]
+    return Timeline(columns, width, ticks, count, rate, lines)
+
+
+def scatter(points: Sequence[Point]) -> Scatter:
+    on_top_last = sorted(points, key=lambda point: -_STACK.index(point.risk))
+    requests = axes.fitting([point.llm_requests for point in points])
+    return Scatter(requests, axes.fitting([point.token_count for point in points]), on_top_last)
+
+
+def gauges(detail: Detail) -> list[Gauge]:
+    normal, limits = detail.workings.normal or Signature(), detail.workings.limits or Signature()
+    return [
+        Gauge("Time", detail.execution_time_seconds, normal.seconds, limits.seconds, formats.duration),
+        Gauge("LLM requests", detail.llm_requests, normal.llm_requests, limits.llm_requests, formats.number, True),
+        Gauge("Tokens", detail.token_count, normal.tokens, limits.tokens, formats.number),
+    ]
+
+
+def waterfall_axis(steps: Sequence[StepDetail]) -> Axis:
+    end = max((step.start_seconds + (step.seconds or 0) for step in steps), default=0) or 1
+    marks = axes.from_zero(end, smallest_step=1e-4).marks
+    return Axis(0, end, [mark for mark in marks if mark < end * 0.92], formats.duration)
