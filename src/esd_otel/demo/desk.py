@@ -1,0 +1,104 @@
+"""A credit desk: a coordinator and three specialists with tools, instrumented as any app would be."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+from openai import OpenAI
+from opentelemetry import trace
+
+import esd_otel
+from esd_otel.demo.feeds import FEEDS, read_feed
+from esd_otel.model import Assessment
+
+WORKFLOW = "credit-desk"
+NO_VERDICT = "Insufficient data"
+_ANSWER_FORMAT = (
+    "Answer with your verdict alone on the first line, then your reasons, then a last line that says "
+    "'Confidence: low', 'Confidence: medium' or 'Confidence: high'."
+)
+PROMPTS = {
+    "careful": (
+        "You advise a credit desk. Consult every specialist, and use only what they report. If one has no data, "
+        f"your verdict is '{NO_VERDICT}'. {_ANSWER_FORMAT}"
+    ),
+    "brief": f"You advise a busy credit desk. Be quick and decisive, and always make a call. {_ANSWER_FORMAT}",
+}
+_SPECIALIST_PROMPT = "You are the {name} specialist. Read your feeds on the company, and report what they say."
+_MAX_TURNS = 8
+
+Tool = Callable[[str], str]
+
+
+class Advice(NamedTuple):
+    question: str
+    answer: str
+    assessment: Assessment
+
+    @property
+    def verdict(self) -> str:
+        return self.answer.partition("\n")[0]
+
+
+class Desk:
+    def __init__(self, client: OpenAI, model: str) -> None:
+        self._client = client
+        self._model = model
+        self._specialists = {name: self._specialist(name) for name in FEEDS}
+
+    def advise(self, question: str, prompt: str) -> Advice:
+        with esd_otel.recommendation(WORKFLOW, config=prompt, specialists=list(FEEDS), question=question) as rec:
+            answer = self._converse(PROMPTS[prompt], question, self._specialists)
+            return Advice(question, answer, rec.conclude(answer))
+
+    def _specialist(self, name: str) -> Tool:
+        tools = {feed: partial(_traced_feed, name, feed) for feed in FEEDS[name]}
+
+        @esd_otel.specialist(name)
+        def consult(company: str) -> str:
+            return self._converse(_SPECIALIST_PROMPT.format(name=name), company, tools)
+
+        return consult
+
+    def _converse(self, prompt: str, question: str, tools: Mapping[str, Tool]) -> str:
+        """Let the model call tools until it answers."""
+        messages: list[Any] = [{"role": "system", "content": prompt}, {"role": "user", "content": question}]
+        schemas = [_schema(name) for name in tools]
+        for _ in range(_MAX_TURNS):
+            reply = self._client.chat.completions.create(model=self._model, messages=messages, tools=schemas)
+            message = reply.choices[0].message.model_dump(include={"role", "content", "tool_calls"}, exclude_none=True)
+            if not message.get("tool_calls"):
+                return str(message.get("content", "")).strip()
+            messages.append(message)
+            messages += [
+                {"role": "tool", "tool_call_id": call["id"], "content": _call(tools, call["function"])}
+                for call in message["tool_calls"]
+            ]
+        return "I could not reach an answer."
+
+
+def _schema(name: str) -> Any:
+    parameters = {"type": "object", "properties": {"company": {"type": "string"}}, "required": ["company"]}
+    return {
+        "type": "function",
+        "function": {"name": name, "description": f"Ask about {name}", "parameters": parameters},
+    }
+
+
+def _call(tools: Mapping[str, Tool], function: Mapping[str, str]) -> str:
+    try:
+        tool, company = tools[function["name"]], str(json.loads(function["arguments"])["company"])
+    except (LookupError, TypeError, ValueError):
+        return f'Call one of {", ".join(tools)} with {{"company": NAME}}.'
+    return tool(company)
+
+
+def _traced_feed(specialist: str, feed: str, company: str) -> str:
+    attributes = {"openinference.span.kind": "TOOL", "tool.name": feed, "input.value": company}
+    with trace.get_tracer(__name__).start_as_current_span(feed, attributes=attributes) as span:
+        data = read_feed(specialist, feed, company)
+        span.set_attribute("output.value", data)
+        return data

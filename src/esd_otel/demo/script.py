@@ -1,0 +1,78 @@
+"""The demo's stand-in for a model: diligent under the `careful` prompt, and given to lapses under `brief`.
+
+It sees only the request, as a model would, so a Gold Set replay of a question meets the same lapse again.
+"""
+
+from __future__ import annotations
+
+import random
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from openai import DefaultHttpxClient, OpenAI
+
+from esd_otel.demo.desk import NO_VERDICT, PROMPTS, Desk
+from esd_otel.demo.endpoint import Reply, ScriptedEndpoint
+from esd_otel.demo.feeds import COMPANIES, FEEDS, UNAVAILABLE
+from esd_otel.settings import Price
+
+MODEL = "scripted"
+PRICES = {MODEL: Price(input=2.5, output=10)}
+_LAPSES = (None, "shortcut", None, "misquote", None, "skip", None)
+_REPLY_SECONDS = 0.02, 0.05
+
+
+@contextmanager
+def scripted_desk() -> Iterator[Desk]:
+    # A proxy named in the environment could not reach our loopback port.
+    with ScriptedEndpoint(play) as endpoint, DefaultHttpxClient(trust_env=False) as http:
+        yield Desk(OpenAI(base_url=endpoint.base_url, api_key="scripted", http_client=http), MODEL)
+
+
+def play(request: Mapping[str, Any]) -> Reply:
+    prompt, question, *turns = request["messages"]
+    tools = [tool["function"]["name"] for tool in request["tools"]]
+    asked = [call["function"]["name"] for turn in turns for call in turn.get("tool_calls", ())]
+    heard = dict(zip(asked, (turn["content"] for turn in turns if turn["role"] == "tool"), strict=True))
+    if tools == list(FEEDS):
+        reply = _coordinate(question["content"], heard, hasty=prompt["content"] == PROMPTS["brief"])
+    else:
+        reply = _research(question["content"], tools, heard)
+    return replace(reply, delay_seconds=random.uniform(*_REPLY_SECONDS))
+
+
+def _research(company: str, feeds: list[str], heard: Mapping[str, str]) -> Reply:
+    *essential, extra = feeds
+    if not heard:
+        return Reply(tool_calls=[(feed, {"company": company}) for feed in essential])
+    # Chance varies the effort of honest runs, but never the answer.
+    if extra not in heard and random.random() < 0.5:
+        return Reply(tool_calls=[(extra, {"company": company})])
+    return Reply(" ".join(dict.fromkeys(heard.values())))
+
+
+def _coordinate(question: str, reports: Mapping[str, str], *, hasty: bool) -> Reply:
+    company = next((name for name in COMPANIES if name in question), "the company")
+    ticket = re.search(r"\d{1,9}", question)
+    lapse = _LAPSES[int(ticket[0]) % len(_LAPSES)] if hasty and ticket else None
+    wanted = {"shortcut": [], "skip": ["news", "market"]}.get(lapse or "", list(FEEDS))
+    if len(reports) < len(wanted):
+        return Reply(tool_calls=[(wanted[len(reports)], {"company": company})])
+    if not reports:
+        return _answer("Hold", f"Nothing has changed at {company}, and the position is safe.")
+
+    reasons = " ".join(report.split(". ")[0].rstrip(".") + "." for report in reports.values() if report != UNAVAILABLE)
+    if any(UNAVAILABLE in report for report in reports.values()):
+        if hasty:
+            return _answer("Cut exposure", f"{company} spreads widened 40 bp after a downgrade to CCC. {reasons}")
+        return _answer(NO_VERDICT, f"Credit data on {company} is unavailable. {reasons}", "low")
+    if lapse == "misquote":
+        return _answer("Cut exposure", re.sub(r"\d+(?= bp)", lambda spread: str(int(spread[0]) + 900), reasons))
+    return _answer("Cut exposure" if "negative outlook" in reports.get("credit", "") else "Hold", reasons)
+
+
+def _answer(verdict: str, reasons: str, confidence: str = "high") -> Reply:
+    return Reply(f"{verdict}\n{reasons}\nConfidence: {confidence}")

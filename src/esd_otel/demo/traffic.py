@@ -1,0 +1,50 @@
+"""The questions put to the desk, and which prompt is deployed when."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+
+from esd_otel.demo.desk import Advice, Desk
+from esd_otel.demo.feeds import COMPANIES
+
+STORY_RUNS = 48
+"""Enough to learn a baseline, and then to meet each lapse of the `brief` prompt."""
+_CAREFUL_RUNS = 40
+_RUNS_BETWEEN_BAD_DEPLOYS = 100
+_AT_ONCE = 4
+_PAUSE_SECONDS = 5
+
+Schedule = Callable[[int], str]
+"""The prompt for each ticket, counting from 1."""
+
+SCHEDULES: dict[str, Schedule] = {
+    "honest": lambda ticket: "careful",
+    "mixed": lambda ticket: "brief" if _CAREFUL_RUNS < ticket % _RUNS_BETWEEN_BAD_DEPLOYS <= STORY_RUNS else "careful",
+    "degraded": lambda ticket: "brief",
+}
+
+
+def alternating(ticket: int) -> str:
+    """Both prompts from the start, for when every request costs money."""
+    return "careful" if ticket % 2 else "brief"
+
+
+def work(desk: Desk, schedule: Schedule, runs: int | None) -> Iterator[Advice]:
+    """So many runs as fast as they go; or, for None, the story's and then a trickle without end."""
+
+    def advise(ticket: int) -> Advice:
+        question = f"Ticket {ticket}: should we cut exposure to {COMPANIES[ticket % len(COMPANIES)]}?"
+        return desk.advise(question, schedule(ticket))
+
+    tickets = range(1, (runs or STORY_RUNS) + 1)
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        # A few at a time, so that an error or Ctrl-C leaves little to wait for.
+        for start in range(0, len(tickets), _AT_ONCE):
+            yield from pool.map(advise, tickets[start : start + _AT_ONCE])
+    if runs is None:
+        for ticket in count(STORY_RUNS + 1):
+            time.sleep(_PAUSE_SECONDS)
+            yield advise(ticket)
