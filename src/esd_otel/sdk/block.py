@@ -19,9 +19,10 @@ from esd_otel.sdk.faults import Guard, say_once
 from esd_otel.sdk.open_runs import OpenRun
 from esd_otel.sdk.pipeline import Pipeline, Verdict
 from esd_otel.sdk.provider import langchain_parent
-from esd_otel.sdk.spans import REDACTED, Current, fitted, read_span, record_failure, text_limit
+from esd_otel.sdk.spans import Current, fitted, read_span, record_failure, text_limit
 from esd_otel.sdk.values import JSON, result_text
-from esd_otel.traces import names, run_at, stated_confidence, without_text
+from esd_otel.traces import names, run_at, stated_confidence
+from esd_otel.traces.confidence import confidence_in
 
 MAX_NAME_CHARS = 500
 
@@ -162,7 +163,8 @@ class Recommendation:
             return
         self._span, self._run = span, through.runs.find(span.context)
         if self._question is not None and (result := result_text(self._question)):
-            self._set({names.INPUT: REDACTED if pipeline.hide_inputs else self._fit(result[0])})
+            text = names.REDACTED if pipeline.hide_inputs else self._fit(result[0])
+            self._set({names.INPUT: text, "input.mime_type": result[1]})
 
     def _state_confidence(self, confidence: Any) -> None:
         self._confidence = stated_confidence(confidence)
@@ -179,12 +181,10 @@ class Recommendation:
         if self._span is None or self._pipeline is None or answer is None or not (result := result_text(answer)):
             return
         text, mime_type = result
-        kept = REDACTED if self._pipeline.hide_outputs else self._fit(text)
-        if kept != text and not self._confidence:
+        kept = names.REDACTED if self._pipeline.hide_outputs else self._fit(text)
+        if kept != text and not self._confidence and names.CONFIDENCE not in (self._span.attributes or ()):
             # The confidence may be in the part of the answer that the span will not hold.
-            root = read_span(self._span)
-            bare = without_text(root._replace(attributes={**root.attributes, names.OUTPUT: text}))
-            self._state_confidence(bare.attributes.get(names.CONFIDENCE))
+            self._state_confidence(confidence_in(text))
         self._set({names.OUTPUT: kept, "output.mime_type": mime_type})
 
     def _assess(self, ended: int | None, *, failed: bool = False) -> Verdict:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 from weakref import WeakSet
 
@@ -12,14 +13,14 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import ReadableSpan
 from prometheus_client import REGISTRY
 
-from esd_otel.model import Run, Span
+from esd_otel.model import Span
 from esd_otel.pricing import load_prices
 from esd_otel.sdk.baseline_source import BaselineSource, is_url
 from esd_otel.sdk.faults import say_once
 from esd_otel.sdk.lenient_settings import usable_settings
 from esd_otel.sdk.metrics_port import MetricsPort
-from esd_otel.sdk.open_runs import OpenRun, OpenRuns, is_marked
-from esd_otel.sdk.pipeline import Pipeline, Verdict
+from esd_otel.sdk.open_runs import OpenRun, OpenRuns, is_block, is_marked
+from esd_otel.sdk.pipeline import Pipeline, Verdict, recording
 from esd_otel.sdk.replay import replaying
 from esd_otel.sdk.spans import read_span, write_result
 from esd_otel.sdk.threads import carry_runs_into_threads
@@ -110,7 +111,7 @@ class Engine:
         root = run.ended.get(run.key)
         if root is None:
             return
-        if root.scope == names.SCOPE and is_marked(root):
+        if is_block(run.root):
             # A `recommendation` block assesses itself.
             self.runs.close(run, was_run=True)
         elif not _still_working(run):
@@ -122,45 +123,39 @@ class Engine:
 
     def _finish(self, open_run: OpenRun, root: Span, pipeline: Pipeline) -> None:
         marked = is_marked(root)
-        if not marked and (open_run.leftover or open_run.inner):
-            self.runs.close(open_run, was_run=True)
+        if not marked and (open_run.leftover or not _has_own_work(open_run)):
+            self.runs.close(open_run, was_run=open_run.leftover)
             return
         spans, whole = self.runs.spans(open_run)
-        runs: Sequence[Run] = ()
-        lone_calls = 0
+        run, lone_calls = None, 0
         try:
             if marked:
-                runs = [run_at(root.span_id, spans, pipeline.settings)]
+                run = run_at(root.span_id, spans, pipeline.settings)
             else:
                 # The root's own parent may be local and long gone, as when a request starts a background job.
-                spans = [
-                    span._replace(remote_parent=True) if span is root and span.parent_id else span for span in spans
-                ]
-                runs, lone_calls, _ = assemble(spans, pipeline.settings)
+                top = root._replace(remote_parent=root.parent_id is not None)
+                found, lone_calls, _ = assemble([top if span is root else span for span in spans], pipeline.settings)
+                run = next((run for run in found if run.root_id == root.span_id), None)
         finally:
-            first = self.runs.close(open_run, was_run=marked or bool(runs))
+            first = self.runs.close(open_run, was_run=marked or run is not None)
         if not first:
             return
-        for run in runs:
+        if run is not None:
             verdict = pipeline.assess(run if whole else replace(run, status="incomplete"))
             self.write_result(open_run.root, verdict, pipeline)
             pipeline.publish(verdict)
-        if lone_calls and pipeline.metrics:
-            pipeline.metrics.lone_calls(lone_calls)
+        if lone_calls and not replaying():
+            pipeline.count(lambda metrics: metrics.lone_calls(lone_calls))
             say_once(
                 "An LLM request outside any run was counted but not assessed. To group the requests behind one "
                 "answer, make them inside `with esd_otel.recommendation(...)`, or under any one span."
             )
 
-    def _count_drop(self, reason: str, run: OpenRun | None) -> None:
-        if self.pipeline is None or self.pipeline.metrics is None:
-            return
-        if run is not None and not is_marked(run.root):
-            steps = (read_step(span) for span in list(run.ended.values()))
-            if not any(step.kind in ("llm", "tool", "agent") for step in steps):
-                return
-        with self.pipeline.guard("metrics"):
-            self.pipeline.metrics.dropped(reason)
+    def _count_drop(self, reason: str, run: OpenRun) -> None:
+        """Spans with no agent work in them, such as a long connection's, were never going to be a run."""
+        run.is_work = run.is_work or is_marked(run.root) or (not run.overflowed_ns and _has_own_work(run))
+        if self.pipeline and run.is_work:
+            self.pipeline.count(lambda metrics: metrics.dropped(reason))
 
     def _use_baseline(self, pipeline: Pipeline, *, is_new: bool) -> None:
         if self._refresher:
@@ -181,6 +176,9 @@ class Engine:
             self._port.stop()
         self._port = port
         if port:
+            for other in _engines:
+                if other is not self and other._port and other._port.wanted[:2] == port.wanted[:2]:
+                    other._use_port(None)
             port.start()
 
     def _forget_after_fork(self) -> None:
@@ -198,11 +196,17 @@ class Engine:
                 worker.start()
 
 
+def _has_own_work(run: OpenRun) -> bool:
+    """Whether a request, tool or agent is in it, outside the recommendations that it holds."""
+    ended = (span for key, span in list(run.ended.items()) if key not in run.nested)
+    live = (read_span(span) for key, span in list(run.live.items()) if key not in run.nested)
+    return any(read_step(span).kind in ("llm", "tool", "agent") for span in chain(ended, live))
+
+
 def _still_working(run: OpenRun) -> bool:
     """A root can end before its agent does. A request left open is different: the app has abandoned a stream."""
-    open_spans = [read_span(span) for span in list(run.live.values())]
     requests: set[str] = set()
-    for span in open_spans:
+    for span in map(read_span, list(run.live.values())):
         if span.parent_id not in requests and read_step(span).kind != "llm":
             return True
         requests.add(span.span_id)
@@ -227,4 +231,8 @@ def _install_hooks() -> None:
         _hooks_installed = True
         carry_runs_into_threads(_current_run)
         if hasattr(os, "register_at_fork"):
+            # A child must not inherit a lock that another thread took in the middle of recording a run.
+            os.register_at_fork(
+                before=recording.acquire, after_in_parent=recording.release, after_in_child=recording.release
+            )
             os.register_at_fork(after_in_child=_forget_after_fork)

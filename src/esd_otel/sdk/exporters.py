@@ -16,6 +16,11 @@ def otlp_setting(name: str) -> str:
     return ""
 
 
+def otlp_protocol() -> str:
+    on_grpc_port = otlp_setting("ENDPOINT").rstrip("/").endswith(":4317")
+    return otlp_setting("PROTOCOL").lower() or ("grpc" if on_grpc_port else "http/protobuf")
+
+
 def wanted_exporters() -> list[str]:
     listed = [name.strip() for name in os.environ.get("OTEL_TRACES_EXPORTER", "").lower().split(",") if name.strip()]
     if not listed and otlp_setting("ENDPOINT"):
@@ -28,8 +33,7 @@ def make_exporter(name: str) -> SpanExporter:
         return ConsoleSpanExporter()
     if name != "otlp":
         raise InputError(f"OTEL_TRACES_EXPORTER names `{name}`. Use `otlp`, `console` or `none`.")
-    on_grpc_port = otlp_setting("ENDPOINT").rstrip("/").endswith(":4317")
-    protocol = otlp_setting("PROTOCOL").lower() or ("grpc" if on_grpc_port else "http/protobuf")
+    protocol = otlp_protocol()
     if protocol == "grpc":
         from opentelemetry.exporter.otlp.proto.grpc import trace_exporter as grpc
 

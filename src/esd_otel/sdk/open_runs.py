@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.trace import SpanContext
@@ -18,6 +18,7 @@ from esd_otel.traces import names, truncated
 MAX_HELD_CHARS = 256_000_000
 """Text in all open runs together."""
 REMEMBERED_TRACES = 10_000
+_MAX_ANCESTORS = 1_000
 
 Key = tuple[int, int]
 
@@ -32,12 +33,14 @@ def is_marked(span: Span | ReadableSpan) -> bool:
     return names.WORKFLOW in attributes or names.RECOMMENDATION_ID in attributes
 
 
+def is_block(span: ReadableSpan) -> bool:
+    """Whether it is the span of a `recommendation` block."""
+    scope = span.instrumentation_scope
+    return scope is not None and scope.name == names.SCOPE and names.SPECIALIST not in (span.attributes or {})
+
+
 class OpenRun:
     """The spans under one root. Whether they amount to a run is known only at the end."""
-
-    __slots__ = (
-        "chars", "closed", "ended", "inner", "key", "leftover", "live", "opened_at", "outer", "partial", "root",
-    )  # fmt: skip
 
     def __init__(self, root: ReadableSpan, outer: OpenRun | None) -> None:
         self.root = root
@@ -51,15 +54,21 @@ class OpenRun:
         self.closed = False
         self.partial = False
         """Some of its spans are not here."""
+        self.overflowed_ns = 0
+        """When it last had to turn a span away."""
+        self.is_work = False
+        self.nested: set[Key] = set()
+        """The spans passed on by recommendations that ended inside it."""
         self.leftover = False
-        """It is what surrounds or follows a recommendation, so its shape alone does not make it a run."""
+        """Its root belongs to a run that is over or full, so its shape alone does not make it another."""
 
-    def __len__(self) -> int:
+    @property
+    def size(self) -> int:
         return len(self.live) + len(self.ended)
 
 
 class OpenRuns:
-    def __init__(self, settings: Settings, on_drop: Callable[[str, OpenRun | None], None]) -> None:
+    def __init__(self, settings: Settings, on_drop: Callable[[str, OpenRun], None]) -> None:
         self.settings = settings
         self._on_drop = on_drop
         # The garbage collector can end a span, by closing a generator, on a thread that is already in here.
@@ -76,14 +85,16 @@ class OpenRuns:
         key, parent = key_of(span.context), span.parent
         with self._lock:
             run = self._run_of.get(key_of(parent)) if parent else None
-            if run is None or is_marked(span):
-                run = self._open(span, run)
+            if run is None:
+                run = self._open(span, None)
                 run.leftover = parent is not None and not parent.is_remote and key[0] in self._finished_traces
-            elif len(run) >= self.settings.max_spans_per_run:
-                run.partial = True
-                self._remember(key[0])
-                self._on_drop("max_spans_per_run", None)
-                return
+            elif self._starts_a_run(span):
+                run = self._open(span, run)
+            elif run.size >= self.settings.max_spans_per_run:
+                self._on_drop("max_spans_per_run", run)
+                run.partial, run.overflowed_ns = True, span.start_time or 0
+                run = self._open(span, None)
+                run.leftover = True
             run.live[key] = span
             self._run_of[key] = run
 
@@ -94,7 +105,7 @@ class OpenRuns:
             run = self._run_of.get(key)
             if run is None or key not in run.live:
                 return None
-            if key != run.key and is_marked(span):
+            if key != run.key and self._starts_a_run(span):
                 run = self._split(run, key)
             copy, chars = self._copy(span)
             run.ended[key] = copy
@@ -126,13 +137,16 @@ class OpenRuns:
             outer = run.outer
             if was_run:
                 self._remember(run.key[0])
-            if outer is not None and self._has_room(outer, run) and any(map(is_marked, self._ancestors(run))):
-                self._move(run, outer, [*run.live, *run.ended])
+            if outer is not None and self._has_room(outer, run):
+                keys = [*run.live, *run.ended]
+                self._move(run, outer, keys)
+                outer.nested.update(keys)
                 outer.partial |= run.partial
                 outer.chars += run.chars
                 run.chars = 0
             elif outer is not None:
-                outer.partial = outer.leftover = True
+                outer.partial = True
+                outer.overflowed_ns = time.time_ns() if self._enclosing(run.root) else outer.overflowed_ns
             self._release(run)
             return True
 
@@ -166,10 +180,8 @@ class OpenRuns:
     def _split(self, outer: OpenRun, key: Key) -> OpenRun:
         """Give a span that was marked after it started a run of its own."""
         children: dict[int, list[Key]] = {}
-        for child, span in list(outer.live.items()):
-            children.setdefault(span.parent.span_id if span.parent else 0, []).append(child)
-        for child, copy in list(outer.ended.items()):
-            children.setdefault(int(copy.parent_id or "0", 16), []).append(child)
+        for child, span in [*outer.live.items(), *outer.ended.items()]:
+            children.setdefault(_parent_id(span), []).append(child)
         keys = [key]
         for _, span_id in keys:
             keys.extend(children.pop(span_id, ()))
@@ -177,7 +189,7 @@ class OpenRuns:
         self._move(outer, run, keys)
         run.chars = sum(_chars(copy) for copy in run.ended.values())
         outer.chars -= run.chars
-        run.partial = outer.partial and (not outer.leftover or len(outer) + len(run) >= self.settings.max_spans_per_run)
+        run.partial = outer.overflowed_ns >= (run.root.start_time or 0)
         return run
 
     def _move(self, source: OpenRun, target: OpenRun, keys: list[Key]) -> None:
@@ -194,17 +206,32 @@ class OpenRuns:
                 inner.outer = target
 
     def _has_room(self, outer: OpenRun, run: OpenRun) -> bool:
-        return len(outer) + len(run) <= self.settings.max_spans_per_run
+        # A span that the app has not marked may stay open all day, with any number of recommendations under it.
+        size, limit = outer.size + run.size, self.settings.max_spans_per_run
+        return size <= limit // 10 or (size <= limit and self._enclosing(run.root) is not None)
 
-    def _ancestors(self, run: OpenRun) -> Iterator[Span | ReadableSpan]:
-        parent_id = run.root.parent.span_id if run.root.parent else 0
-        while (holder := self._run_of.get(key := (run.key[0], parent_id))) is not None:
-            if (span := holder.live.get(key)) is not None:
-                yield span
-                parent_id = span.parent.span_id if span.parent else 0
-            else:
-                yield holder.ended[key]
-                parent_id = int(holder.ended[key].parent_id or "0", 16)
+    def _starts_a_run(self, span: ReadableSpan) -> bool:
+        """Baggage processors copy a root's attributes onto every span below it."""
+        if not is_marked(span):
+            return False
+        if is_block(span):
+            return True
+        outer = self._enclosing(span)
+        mine, theirs = span.attributes or {}, (outer.attributes or {}) if outer else {}
+        return any(mine.get(key) not in (None, theirs.get(key)) for key in (names.WORKFLOW, names.RECOMMENDATION_ID))
+
+    def _enclosing(self, span: ReadableSpan) -> Span | ReadableSpan | None:
+        """The nearest marked span above this one."""
+        key = span.context.trace_id, span.parent.span_id if span.parent else 0
+        # An app that reseeds `random` can give a span the id of its own ancestor.
+        for _ in range(_MAX_ANCESTORS):
+            if (holder := self._run_of.get(key)) is None:
+                break
+            above = holder.live.get(key) or holder.ended[key]
+            if is_marked(above):
+                return above
+            key = key[0], _parent_id(above)
+        return None
 
     def _drop(self, run: OpenRun, reason: str) -> None:
         self._on_drop(reason, run)
@@ -223,7 +250,7 @@ class OpenRuns:
             inner.outer = None
         if run.outer is not None:
             run.outer.inner.discard(run)
-        run.outer, run.inner, run.live, run.ended = None, set(), {}, {}
+        run.outer, run.inner, run.nested, run.live, run.ended = None, set(), set(), {}, {}
 
     def _remember(self, trace_id: int) -> None:
         self._finished_traces[trace_id] = None
@@ -238,6 +265,12 @@ class OpenRuns:
             copy = truncated(copy, limit)
             chars = _chars(copy)
         return copy, chars
+
+
+def _parent_id(span: Span | ReadableSpan) -> int:
+    if isinstance(span, Span):
+        return int(span.parent_id or "0", 16)
+    return span.parent.span_id if span.parent else 0
 
 
 def _chars(span: Span) -> int:

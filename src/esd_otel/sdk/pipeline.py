@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import inspect
 import os
+import threading
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from esd_otel.checks import Assessor
 from esd_otel.errors import InputError
 from esd_otel.model import Assessment, Finding, Run, Workings
 from esd_otel.sdk.faults import Guard, say_once
+from esd_otel.sdk.launch import SHARED_FOLDER
 from esd_otel.sdk.replay import replaying
 from esd_otel.settings import Settings
 from esd_otel.sinks.log import log_assessment
@@ -26,6 +28,9 @@ Callback = Callable[[Assessment], object]
 
 _DROP_REASONS = ("max_open_runs", "max_run_age_seconds", "max_spans_per_run", "max_held_chars")
 _ERROR_PLACES = ("processor", "recommendation", "specialist", "check", "baseline", "metrics", "log", "on_assessment")
+
+recording = threading.RLock()
+"""Held while metrics or baselines change, and across a fork."""
 
 _metrics: WeakKeyDictionary[CollectorRegistry, Metrics] = WeakKeyDictionary()
 _in_callback = ContextVar("esd_otel.in_callback", default=False)
@@ -42,15 +47,20 @@ class Pipeline:
         self, settings: Settings, registry: CollectorRegistry, on_assessment: Callback | None, checks: Sequence[Check]
     ) -> None:
         self.settings = settings
-        self.hide_inputs = not settings.capture_content or _is_true("OPENINFERENCE_HIDE_INPUTS")
-        self.hide_outputs = not settings.capture_content or _is_true("OPENINFERENCE_HIDE_OUTPUTS")
+        self.hide_inputs = not settings.capture_content or is_true("OPENINFERENCE_HIDE_INPUTS")
+        self.hide_outputs = not settings.capture_content or is_true("OPENINFERENCE_HIDE_OUTPUTS")
         self.quote_text = settings.quote_text and not (self.hide_inputs or self.hide_outputs)
         self._on_assessment = on_assessment
         self._callback_tasks: set[asyncio.Task[None]] = set()
         self.metrics: Metrics | None = None
         if not replaying():
-            with Guard("metrics"):
+            try:
                 self.metrics = _metrics_in(registry, settings)
+            except (OSError, ValueError) as error:
+                say_once(
+                    f"No metrics will be kept: {error}. Check that {SHARED_FOLDER}, if set, is a folder that the app "
+                    "can write to, and that the registry holds no other esd_* metrics."
+                )
         try:
             self.assessor = Assessor(settings, checks=checks, on_error=self.count_error)
         except InputError as error:
@@ -61,9 +71,15 @@ class Pipeline:
     def guard(self, where: str) -> Guard:
         return Guard(where, self.count_error)
 
+    def count(self, change: Callable[[Metrics], None]) -> None:
+        if self.metrics:
+            with self.guard("metrics"), recording:
+                change(self.metrics)
+
     def count_error(self, where: str) -> None:
         if self.metrics:
-            self.metrics.error(where)
+            with recording:
+                self.metrics.error(where)
 
     def assess(self, run: Run) -> Verdict:
         return Verdict(*self.assessor.assess(run), run)
@@ -73,13 +89,11 @@ class Pipeline:
             return
         assessment, workings, run = verdict
         if run and teaches:
-            with self.guard("baseline"):
+            with self.guard("baseline"), recording:
                 self.assessor.learn(run, assessment)
-        if self.metrics:
-            with self.guard("metrics"):
-                self.metrics.record(assessment, workings)
-                if run and run.status == "incomplete":
-                    self.metrics.incomplete(run.workflow)
+        self.count(lambda metrics: metrics.record(assessment, workings))
+        if run and run.status == "incomplete":
+            self.count(lambda metrics: metrics.incomplete(run.workflow))
         with self.guard("log"):
             log_assessment(assessment, quote_text=self.quote_text)
         # A callback that runs an agent would otherwise be called for that run too, without end.
@@ -114,7 +128,6 @@ def _metrics_in(registry: CollectorRegistry, settings: Settings) -> Metrics:
         _metrics[registry] = Metrics(registry, "sdk")
     metrics = _metrics[registry]
     metrics.max_label_values = settings.max_label_values
-    metrics.lone_calls(0)
     for reason in _DROP_REASONS:
         metrics.dropped(reason, 0)
     for where in _ERROR_PLACES:
@@ -122,5 +135,5 @@ def _metrics_in(registry: CollectorRegistry, settings: Settings) -> Metrics:
     return metrics
 
 
-def _is_true(variable: str) -> bool:
+def is_true(variable: str) -> bool:
     return os.environ.get(variable, "").strip().lower() == "true"

@@ -9,7 +9,7 @@ from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 from prometheus_client import CollectorRegistry
 
-from esd_otel.sdk.engine import Engine
+from esd_otel.sdk import engine
 from esd_otel.sdk.faults import Guard
 from esd_otel.sdk.pipeline import Callback, Check
 from esd_otel.sdk.provider import provider_of
@@ -28,7 +28,7 @@ class ESDSpanProcessor(SpanProcessor):
         checks: Sequence[Check] | None = None,
         **overrides: Any,
     ) -> None:
-        self._engine = Engine(lambda: provider_of(self))
+        self._engine = engine.Engine(lambda: provider_of(self))
         with Guard("setup"):
             self._engine.configure(
                 settings=settings, registry=registry, on_assessment=on_assessment, checks=checks, **overrides
@@ -37,7 +37,8 @@ class ESDSpanProcessor(SpanProcessor):
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
         if pipeline := self._engine.pipeline:
             with pipeline.guard("processor"):
-                self._engine.span_started(span)
+                if self._engine is engine.current or not self._is_superseded(span):
+                    self._engine.span_started(span)
 
     def _on_ending(self, span: Span) -> None:
         if pipeline := self._engine.pipeline:
@@ -56,3 +57,9 @@ class ESDSpanProcessor(SpanProcessor):
     def shutdown(self) -> None:
         with Guard("shutdown"):
             self._engine.stop()
+
+    def _is_superseded(self, span: Span) -> bool:
+        """An app under `esd run` may add a processor of its own, and each run must still be assessed once."""
+        siblings = getattr(span._span_processor, "_span_processors", ())
+        ours = [sibling for sibling in siblings if isinstance(sibling, ESDSpanProcessor)]
+        return bool(ours) and ours[-1] is not self

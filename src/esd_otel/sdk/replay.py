@@ -5,6 +5,7 @@ A replay holds the whole process, so no thread, pool or queue can lead a special
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
@@ -14,7 +15,16 @@ class Replay(Protocol):
         """Return or raise what was recorded for this call; `arguments` are as the specialist's span records them."""
 
 
-active: Replay | None = None
+class _OutOfReach:
+    def answer(self, name: str, function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
+        raise RuntimeError(
+            f"Specialist `{name}` was called in a process that the agent started. A replay cannot reach there, and "
+            "never runs a specialist live. Use threads."
+        )
+
+
+# The processes that a replayed agent starts inherit this variable.
+active: Replay | None = _OutOfReach() if "_ESD_REPLAYING" in os.environ else None
 
 
 def take_over(replay: Replay) -> None:

@@ -66,7 +66,7 @@ def set_up(provider: trace.TracerProvider | None, options: dict[str, Any], skip:
 
 
 def _processor_on(provider: trace.TracerProvider) -> ESDSpanProcessor | None:
-    return next((found for found in processors_of(provider) if isinstance(found, ESDSpanProcessor)), None)
+    return next((found for found in processors_of(provider)[::-1] if isinstance(found, ESDSpanProcessor)), None)
 
 
 def _join(provider: trace.TracerProvider, processor: ESDSpanProcessor) -> None:

@@ -15,8 +15,6 @@ from esd_otel.model import Span
 from esd_otel.traces import names
 
 MAX_ERROR_CHARS = 10_000
-REDACTED = "__REDACTED__"
-"""OpenInference's mark for hidden text."""
 
 _KINDS = {kind: kind.name.lower() for kind in SpanKind}
 _probe: ContextVar[None] = ContextVar("esd_otel.probe")

@@ -13,7 +13,7 @@ from opentelemetry import trace
 
 from esd_otel.sdk import engine, replay
 from esd_otel.sdk.provider import langchain_parent
-from esd_otel.sdk.spans import REDACTED, Current, fitted, record_failure, text_limit
+from esd_otel.sdk.spans import Current, fitted, record_failure, text_limit
 from esd_otel.sdk.values import JSON, arguments_text, result_text
 from esd_otel.traces import names
 
@@ -103,7 +103,9 @@ class _Consultation:
                 self._span = through.tracer.start_span(target.name, langchain_parent(), attributes=target.attributes)
                 self._limit = text_limit(self._span, pipeline.settings.max_text_chars)
                 if self._span.is_recording():
-                    text = REDACTED if pipeline.hide_inputs else fitted(target.arguments(args, kwargs), self._limit)
+                    text = (
+                        names.REDACTED if pipeline.hide_inputs else fitted(target.arguments(args, kwargs), self._limit)
+                    )
                     self._span.set_attributes({names.INPUT: text, "input.mime_type": JSON})
 
     def returns(self, result: Any) -> Any:
@@ -115,7 +117,7 @@ class _Consultation:
             return self._await(result)
         with self._pipeline.guard("specialist"):
             if self._pipeline.hide_outputs:
-                self._span.set_attribute(names.OUTPUT, REDACTED)
+                self._span.set_attribute(names.OUTPUT, names.REDACTED)
             elif text := result_text(result):
                 self._span.set_attributes({names.OUTPUT: fitted(text[0], self._limit), "output.mime_type": text[1]})
         return result

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 
-from esd_otel.model import FINDING_TYPES, Assessment, Finding
+from esd_otel.model import Assessment, Finding
 
-# Our own checks put users' text between curly quotes and nowhere else.
-_QUOTE = re.compile("“[^”]*”?")
+# These reasons hold only counts and names. Any other may quote, that of a user's own check included.
+_NEVER_QUOTE = ("execution_signature", "missing_specialist")
+_SUMMARIES = {
+    "unavailable_data": "A specialist or tool had no data, and the answer does not admit it.",
+    "unsupported_claims": "Claims that appear in no evidence: {claims}.",
+    "contradicted_claims": "Claims that the evidence contradicts: {claims}.",
+}
 
 
 def as_dict(assessment: Assessment, *, quote_text: bool) -> dict[str, object]:
@@ -19,7 +23,8 @@ def as_dict(assessment: Assessment, *, quote_text: bool) -> dict[str, object]:
 
 
 def _without_quotes(finding: Finding) -> Finding:
-    ours = finding.type in FINDING_TYPES
-    reason = _QUOTE.sub("“…”", finding.reason) if ours else "This check's reason is withheld, as it may quote text."
+    if finding.type in _NEVER_QUOTE and not finding.claims:
+        return finding
+    summary = _SUMMARIES.get(finding.type, "This check's reason is withheld, as it may quote text.")
     claims = tuple(replace(claim, claim="", reason="", evidence=None) for claim in finding.claims)
-    return replace(finding, reason=reason, claims=claims)
+    return replace(finding, reason=summary.format(claims=len(claims)), claims=claims)
