@@ -22,7 +22,7 @@ from typing import NamedTuple
 
 from esd_otel import check_grounding
 from esd_otel.grounding import CHECKERS
-from esd_otel.grounding.lexical.index import read_cached
+from esd_otel.grounding.lexical.passages import read_line
 
 CORPORA = ("ragtruth", "wice", "begin", "summedits")
 # The overlap baseline's AUROC as first measured, on each whole corpus, and the margin `lexical` should add to it.
@@ -79,7 +79,7 @@ def auroc(scores, ungrounded):
 
 
 def run(checker, source, response, question=None):
-    read_cached.cache_clear()
+    read_line.cache_clear()
     start = time.process_time()
     result = check_grounding(source, response, checker=checker, question=question)
     seconds = time.process_time() - start

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from esd_otel.errors import InputError
@@ -16,7 +17,7 @@ from esd_otel.grounding.lexical.fields import check_fields
 from esd_otel.grounding.lexical.figure_match import check_figures
 from esd_otel.grounding.lexical.figures import Figure
 from esd_otel.grounding.lexical.index import Index, Passage
-from esd_otel.grounding.lexical.inquiry import Fault, FaultKind, Inquiry
+from esd_otel.grounding.lexical.inquiry import Earlier, Fault, FaultKind, Inquiry
 from esd_otel.grounding.lexical.names import check_identifiers, check_names
 from esd_otel.grounding.lexical.polarity import check_polarity
 from esd_otel.grounding.lexical.reading import Reading, blanked
@@ -34,6 +35,7 @@ MAX_SOURCE_CHARS = 4_000_000
 MAX_RESPONSE_CHARS = 200_000
 _MAX_QUESTION_CHARS = 4000
 _NEAREST = 4
+_DIGIT = re.compile(r"\d")
 _CITATION = re.compile(
     r"(?i)\[\^?\d{1,3}(?:, ?\d{1,3})*\]|\b(?:passage|source|document|step|option|section)s? #?\d\d?\b(?![.,]\d|%)(?:(?:,? and |, | & )\d\b)*"
     r"|\b\d+(?= words\b)"
@@ -73,22 +75,25 @@ def inquire(sources: Mapping[str, str], response: str, question: str | None) -> 
     statements = split_claims(response)
     if not statements:
         return
-    index, asked = Index(sources), Reading((question or "")[:_MAX_QUESTION_CHARS])
-    earlier: list[Figure] = []
-    for statement in statements:
-        claim = Reading(_CITATION.sub("", statement.text))
-        inquiry = Inquiry(claim, index, asked, index.rank_terms(claim.terms, _NEAREST))
-        moments, identifiers, figures = claim.specifics
-        prose = blanked(claim.text, [*moments, *identifiers, *figures])
+    claims = [Reading(_without_citations(statement.text)) for statement in statements]
+    index = Index(sources, frozenset().union(*(claim.vocabulary for claim in claims)))
+    asked, earlier = Reading((question or "")[:_MAX_QUESTION_CHARS]), Earlier()
+    for statement, claim in zip(statements, claims, strict=True):
+        inquiry = Inquiry(claim, index, asked, earlier, index.rank_terms(claim.terms, _NEAREST))
         check_identifiers(inquiry)
-        check_figures(inquiry, earlier)
         check_dates(inquiry)
+        check_figures(inquiry)
         check_fields(inquiry)
         check_polarity(inquiry)
+        moments, identifiers, figures = claim.specifics
+        prose = blanked(claim.text, [*moments, *identifiers, *figures])
         measure_wording(inquiry, prose, check_names(inquiry, prose))
-        for fault in inquiry.faults:
-            inquiry.note(fault.kind)
         yield statement, inquiry
+
+
+def _without_citations(text: str) -> str:
+    """The numbers in `[1]` and `passage 2` point at the source, and say nothing."""
+    return _CITATION.sub("", text) if _DIGIT.search(text) else text
 
 
 def _conclude(statement: Statement, inquiry: Inquiry) -> Examined:

@@ -9,6 +9,7 @@ from math import prod
 from esd_otel.grounding.lexical.figures import Figure
 
 _ASIDE = re.compile(r"\([^()\d]{1,80}\)")
+_WORDY_ASIDE = re.compile(r"\([^()*×+\d]*[a-z]{3}[^()*×+]*\d[^()*×+]*\)|\([~≈]")
 _OPERATOR = re.compile(r"[+×÷()]|(?<!\*)\*(?!\*)|(?<![a-z])[-−/x](?![a-z])")
 _EQUALS = re.compile(r"[=≈][\s*$]*$")
 _SYMBOLS = {"×": "*", "x": "*", "÷": "/", "−": "-"}
@@ -18,6 +19,8 @@ def shown_result(text: str, figures: Sequence[Figure], result: Figure) -> float 
     """What the expression before `= result` comes to, if there is one that can be read."""
     equals = _EQUALS.search(text, max(result.start - 8, 0), result.start)
     if not equals or re.match(r"[^\d=,.;]{0,12}[-+×*/÷x] *[$€£(]*\d", text[result.start + len(result.text) :]):
+        return None
+    if _WORDY_ASIDE.search(text, 0, equals.start()):
         return None
     position = max(text.rfind(mark, 0, equals.start()) for mark in "=:") + 1
     tokens: list[float | str] = []

@@ -27,7 +27,8 @@ def _any_of(phrases: str) -> str:
 _SPEAKER = r"(?:i|we)(?: ?'(?:m|d|ll|ve|re)| am| are| would| will| have| was| were)?(?: \w+ly| also| just| still)?"
 _COURTESY = _any_of(
     rf"""hi; hello; hey; dear; greetings; good (?:morning|afternoon|evening|luck|question|news); thanks?; sure;
-    certainly; of course; absolutely; ok(?:ay)?; great(?: question| news)?(?=[!,.]); perfect(?=[!,.]); done(?=[!.]);
+    certainly; of course; absolutely; ok(?:ay)?; (?:great|perfect|excellent|wonderful|understood|got it|alright|done)(?= ?[!,.]);
+    great (?:question|news);
     no problem; you ?(?:'re|are) (?:\w+ )?welcome; (?:best|kind|warm) (?:regards|wishes); regards; sincerely; cheers;
     (?:good)?bye; take care; safe travels; have an? (?:\w+ ){{1,4}}(?:day|trip|flight|evening|weekend|one); enjoy;
     (?:{_SPEAKER} )?(?:so |very )?(?:sorry|apologi[sz]e|hope|(?:be )?(?:glad|happy|here) to|glad); my (?:apologies|pleasure);
@@ -35,11 +36,11 @@ _COURTESY = _any_of(
     (?:i|we)(?:'ll| will) (?:now )?(?:check|look|help|try|need); it was a pleasure; that's a (?:good|great) question"""
 )
 _ADVICE = _any_of(
-    rf"""{_SPEAKER} (?:recommend|suggest|advise|encourage|urge|propose); (?:my|our) (?:advice|recommendation|suggestion);
+    rf"""{_SPEAKER} (?:recommend|suggest|advise|encourage|urge|need); (?:my|our) (?:advice|recommendation|suggestion);
     (?:recommend(?:ation|ed action|ed)?|advice|suggestion|tip|next steps?|action|decision)(?=["*]*:); recommend;
     (?:you|we) (?:\w+ )?(?:should(?! know| be aware| note)|ought to|(?:may|might|could) (?:also )?(?:want|wish|like|consider|try)|could);
     it(?: is|'s| would be| may be| might be) (?:\w+ )?(?:advisable|recommended|best|wise|worth|a good idea|prudent) ;
-    please; kindly; consider; (?:make|be) sure; remember to; try; if you (?:\w+ )?(?:need|have any|'d like|would like|want|wish);
+    please; kindly; consider; (?:make|be) sure; remember to; try; if you (?:\w+ )?(?:need|have any|would like|want|wish|decide|prefer|can|could);
     if you'd like; should you; if there(?: is|'s) anything; for (?:more|further) (?:information|details|help|assistance)"""
 )
 _COMMAND = re.compile(
@@ -60,8 +61,8 @@ _ADMISSION = re.compile(
     _any_of(
         rf"""\b{_SPEAKER} (?:(?:do|did|have|had|could|ca|can|wo|was|were) ?{_NOT}|not|unable to|not able to)
         (?: \w+){{0,3}}? (?:know|sure|certain|aware|find|found|say|tell|answer|determine|confirm|verify|access|see|locate|
-        retrieve|provide|help|assess|information|data|details|figures?|get|give|have|comment|check);
-        \b{_SPEAKER} (?:have |found )?(?:no (?:\w+ )?(?:idea|information|data|access|way|record|details)|unsure|uncertain);
+        retrieve|provide|help|assist|assess|information|data|details|figures?|get|give|have|comment|check);
+        \b{_SPEAKER} (?:unable to|not able to|cannot|can't|could ?n[o']t)\b; \b{_SPEAKER} (?:have |found )?(?:no (?:\w+ )?(?:idea|information|data|access|way|record|details)|unsure|uncertain);
         \b(?:unable|not possible|impossible) to (?:answer|determine|say|tell|confirm|verify|find|retrieve|assess);
         \b(?:sources?|passages?|texts?|articles?|documents?|context|data|information|reports?|records?|results?)
         (?: \w+){{0,2}} (?:do|does|did){_NOT} (?:\w+ly )?(?:say|mention|specify|state|provide|contain|give|indicate|include|list|cover);
@@ -71,14 +72,15 @@ _ADMISSION = re.compile(
         不知道; 不清楚; 不确定; 无法(?:确定|回答|找到|确认); 没有(?:找到|提到|相关|足够); 未(?:提及|找到)"""
     )
 )
-_ADMISSION_HINT = re.compile(r"n't|not|no |un[acks]|insuff|imposs|never|[不无没未]")
+_ADMISSION_HINT = re.compile(r"un(?:av|cl|ce|kn|sp|su)|insuff|imposs")
 _TURN = re.compile(
     r"[,;] (?:but|however|so|yet|although|though|as|which|given)\b,? | (?:but|because|since|given that) |; | [—–] |—"
-    r"|, (?=(?:would|do|shall|can|could) (?:you|i|we) |please )|，(?:但是?|不过|因为)?"
+    r"|, (?=(?:would|do|shall|can|could) (?:you|i|we) |please |(?:and )?[Ii][ '])| other than |，(?:但是?|不过|因为)?"
 )
+_DID_YOU_KNOW = re.compile(r"(?i)did you know,? (?:that )?(?!wh|how|if|about)")
 _AFTER_OPENING = re.compile(r"[,:!] | that | to (?:say|report|confirm) ")
 _MARKUP = re.compile(
-    r"(?:\s|[>•◦▪·‣✅❌✓✔⚠️]|[-*+–](?=\s)|#{1,6}(?=\s)|\(?\d{1,2}[.)](?=\s)|\d{1,2}、|</?\w{1,20}>){0,40}"
+    r"(?:\s|[>•◦▪·‣✅❌✓✔⚠️]|[-*+–](?=\s)|#{1,6}(?=\s)|\(?\d{1,2}[.)](?=\s)|\d{1,2}、|</?\w{1,40}>){0,40}"
 )
 _TITLE = re.compile(r"#{1,6}\s|\*\*[^*]{1,60}(?<![.!])\*\*:?$|```|~~~")
 _LEAD_IN = re.compile(r"\b(?:here(?: is| are|'s)|following|as follows|below|summary)\b")
@@ -95,7 +97,11 @@ _MAX_FIELD_WORDS = 6
 def split_claims(response: str) -> list[Statement]:
     spans = _in_json(response) if _JSON_RESPONSE.match(response) else _in_text(response)
     statements = (Statement(response[start:end], start, end) for start, end in spans)
-    return [statement for statement in statements if set(terms(statement.text)) - {NOT}]
+    return [statement for statement in statements if _says_something(statement.text)]
+
+
+def _says_something(text: str) -> bool:
+    return any(term != NOT for term in terms(text))
 
 
 def _in_json(response: str) -> Iterator[tuple[int, int]]:
@@ -116,14 +122,14 @@ def _in_text(text: str) -> Iterator[tuple[int, int]]:
     for number, found in enumerate(lines):
         line = found[0].rstrip()
         following = lines[number + 1][0] if number + 1 < len(lines) else ""
-        heads_table = "|" in following and "-" in following and TABLE_RULE.fullmatch(following)
+        heads_table = "|" in following and "-" in following and not following.strip(TABLE_RULE)
         markup = _MARKUP.match(line)
         body = markup.end() if markup else 0
         is_title = following and (_TITLE.match(line) or _TITLE.match(line, body)) and not _DIGIT.search(line, body)
         if heads_table or is_title or line.startswith("```"):
             continue
         offset = found.start() + body
-        line = re.sub(r"</\w{1,20}>$", "", line[body:])
+        line = re.sub(r"</\w{1,40}>$", "", line[body:])
         for start, end in sentences(line):
             for first, last in _asserted(line[start:end]):
                 yield offset + start + first, offset + start + last
@@ -131,6 +137,9 @@ def _in_text(text: str) -> Iterator[tuple[int, int]]:
 
 def _asserted(sentence: str) -> Iterator[tuple[int, int]]:
     """The whole sentence or, where it mixes fact with something else, its factual parts."""
+    if wrapper := _DID_YOU_KNOW.match(sentence):
+        yield wrapper.end(), len(sentence)
+        return
     turns = list(_TURN.finditer(sentence))
     parts = list(
         zip([0, *(turn.end() for turn in turns)], [*(turn.start() for turn in turns), len(sentence)], strict=True)
@@ -158,7 +167,7 @@ def _aside(text: str) -> str | None:
         return "question"
     if text.endswith((":", "：")) and (_LEAD_IN.search(text) or not _DIGIT.search(text)):
         return "lead-in"
-    if _ADMISSION_HINT.search(text) and _ADMISSION.search(text):
+    if (NOT in terms(text) or _ADMISSION_HINT.search(text)) and _ADMISSION.search(text):
         return "admission"
     if opener := _OPENER.match(text):
         return opener.lastgroup

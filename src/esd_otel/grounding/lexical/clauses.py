@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from esd_otel.grounding.lexical.thesaurus import LIGHT
@@ -20,8 +21,15 @@ class Clause(NamedTuple):
     """`yes`, `no` or `unknown`, if that is all a field's value says."""
 
 
+class Flag(NamedTuple):
+    """A field that says only `yes`, `no` or `unknown`."""
+
+    key: tuple[str, ...]
+    value: str
+
+
 _BREAK = re.compile(
-    r"(?<!not)(?<!not, however)[,;](?= )(?! \d{4}\b)|[，；、()—›]| - |但是?|而且?"
+    r"[,;](?= )(?<!not,)(?<!not, however,)(?<!unable,)(?! \d{4}\b)|[，；、()—›]| - |但是?|而且?"
     r"| (?=(?:and|but|while|whereas|although|though|because|which|who|so|despite|if|when|unless|after)\b)"
 )
 _FLAGS = {
@@ -33,6 +41,8 @@ _FLAGS = {
     "none": "unknown",
     "n/a": "unknown",
 }
+_FLAG_HINT = re.compile(r""": ["']?(?i:true|false|yes|no|null|none)["']?(?:[;}]|, \S+:|$)""")
+_FIELD_BREAK = re.compile(r"[;›(]|,(?= \S+:)")
 _NOT_A_DENIAL = re.compile(
     r"(?i)\b(?:not (?:only|just|until|least)|no (?:\w+ than|doubt|matter|wonder)|or not|no(?= ?[.,!] )|n't (?:wait|help))"
 )
@@ -46,8 +56,8 @@ def find_clauses(text: str) -> list[Clause]:
     start = 0
     for end in [*(found.end() for found in _BREAK.finditer(text)), len(text)]:
         piece = text[start:end]
-        found = terms(_FAILED_TO.sub("not", piece) if " to" in piece else piece)
-        if NOT in found:
+        found = terms(piece)
+        if NOT in found or "ed to " in piece or "s to " in piece or "yet to " in piece:
             found = terms(_NOT_A_DENIAL.sub("", _FAILED_TO.sub("not", piece)))
         words = tuple(term for term in found if term != NOT) if NOT in found else tuple(found)
         key, flag = _field(piece) if ":" in piece or "：" in piece else ((), "")
@@ -66,6 +76,18 @@ def find_clauses(text: str) -> list[Clause]:
     return clauses
 
 
+def find_flags(text: str) -> dict[str, list[Flag]]:
+    """By the last term of their name."""
+    flags: dict[str, list[Flag]] = {}
+    if _FLAG_HINT.search(text):
+        for piece in _FIELD_BREAK.split(text):
+            key, value = _field(piece)
+            if value:
+                flags.setdefault(key[-1], []).append(Flag(key, value))
+    return flags
+
+
+@lru_cache(maxsize=1024)
 def _field(piece: str) -> tuple[tuple[str, ...], str]:
     name, _, value = piece.replace("：", ": ").replace('":', '": ').partition(": ")
     if not value or len(name.split()) > 5:

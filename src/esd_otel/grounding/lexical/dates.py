@@ -31,25 +31,26 @@ _FORMS = (
     rf"(?:(?P<y>{_YEAR}) ?年 ?)?(?P<m>{_MONTH_NUMBER}) ?月(?: ?(?P<d>{_DAY}) ?[日号])?",
     rf"(?P<either>{_DAY})(?:[-/.](?=\d\d?[-/.]\d{{4}})|/)(?P<other>{_DAY})[-/.](?P<y>{_YEAR}|\d\d)(?!\d)",
     rf"(?P<d>{_DAY}){_TH}(?: of |[ -])(?P<m>{_MONTH})(?! {_DAY}\b)(?:\.?(?: ?, |[ -])(?P<y>{_YEAR})(?!\d))?",
-    rf"(?P<m>{_MONTH})\.? (?:the )?(?P<d>{_DAY}){_TH}(?![\w%]|[.,:]\d)(?:(?: ?[-–] ?(?P<last>{_DAY}))?(?: ?, ?| )(?P<y>{_YEAR})(?!\d))?",
+    rf"(?P<m>{_MONTH})\.? (?:the )?(?P<d>{_DAY}){_TH}(?![\w%]|[.,:]\d)(?: ?[-–] ?(?P<last>{_DAY}){_TH}(?![\w:]))?(?:(?: ?, ?| )(?P<y>{_YEAR})(?!\d))?",
     rf"(?P<m>{_MONTH})\.?,? (?:of )?(?P<y>{_YEAR})(?!\d)",
     rf"(?P<h>2[0-4]|[01]?\d):(?P<min>[0-5]?\d)(?!\d)(?::\d\d(?:\.\d{{1,9}})?z?)?(?: ?(?P<half>{_MERIDIEM}))?",
     rf"(?P<h>1[0-2]|0?[1-9])(?:\.(?P<min>[0-5]\d))?(?: ?(?P<half>{_MERIDIEM})|(?=(?: ?[-–] ?| to )\d\d? ?{_MERIDIEM})| o'clock)",
     r"(?P<named>noon|midday|midnight)\b",
 )
 _ANY_FORM = re.compile(
-    r"(?<![a-z0-9_])(?=[\djfmasond])(?<!\d[.,])(?:"
+    r"(?<![a-z0-9_])(?=\d|jan|feb|ma|ap|ju|au|se|oc|no|de|mid)(?<!\d[.,])(?:"
     + "|".join(f"({re.sub(r'[(][?]P<[a-z]+>', '(?:', form)})" for form in _FORMS)
     + ")"
     r"|(?<=\dt)(\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:z|[+-]\d\d:\d\d)?)"
 )
+_HINT = re.compile(r"\d(?:[-/.:]\d| ?[ap]\.?m| ?月| o')|noon|mid[dn]|jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec")
 _PATTERNS = [re.compile(form) for form in (*_FORMS, r"(?P<h>\d\d):(?P<min>\d\d)")]
 
 
 def find_moments(text: str) -> list[Moment]:
     """`text` is in lower case."""
     moments = []
-    for found in _ANY_FORM.finditer(text):
+    for found in _ANY_FORM.finditer(text) if _HINT.search(text) else ():
         if form := _PATTERNS[(found.lastindex or 1) - 1].match(text, found.start()):
             parts = form.groupdict()
             unit, readings = ("date", _dates(parts)) if "y" in parts else ("time", _times(parts))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import combinations, permutations
+from itertools import combinations, islice, permutations
 
 from esd_otel.grounding.lexical.dates import Moment, seconds_of
 from esd_otel.grounding.lexical.figures import DAY_SECONDS, Figure
@@ -28,30 +28,35 @@ _QUOTIENT = re.compile(r"averag|\bmean\b|\beach|\bper\b|times|ratio|\dx\b|[/÷�
 _LUCK = 0.05
 """The largest chance of a lucky hit that a search may run."""
 _ALWAYS_TRIED = 12
+_MAX_TRIES = 400
 _MAX_OPERANDS = 24
 
 Working = tuple[float, str, tuple[Figure, ...]]
 
 
-def derive(target: Figure, wording: str, operands: Sequence[Figure]) -> str | None:
-    """How the target follows from the operands, as in `120 + 80`, or None."""
+def derive(target: Figure, wording: str, operands: Sequence[Figure], counts: Sequence[Figure] = ()) -> str | None:
+    """How the target follows, as in `120 + 80`. `counts` are numbers of days, people and so on that the claim is for."""
     operands = [item for item in operands if item.unit != "year" and item.value][:_MAX_OPERANDS]
     tolerance = max(target.step / 2, target.value * 0.02 if target.hedge else 0) * (1 + 1e-9)
     allowed = max(_ALWAYS_TRIED, _LUCK * target.value / tolerance)
-    for tries, (value, form, used) in enumerate(_workings(target, wording, operands)):
-        if tries >= allowed:
-            break
-        if abs(value - target.value) <= tolerance:
-            return form.format(*(item.text for item in used))
+    amounts = [item for item in operands if are_alike(item, target) and not item.is_count and item.unit != "%"]
+    multiples = ((item.value * count.written, "{} × {}", (item, count)) for item in amounts for count in counts)
+    for workings in (multiples, _workings(target, wording, operands)):
+        for value, form, used in islice(workings, int(min(allowed, _MAX_TRIES))):
+            if abs(value - target.value) <= tolerance:
+                return form.format(*(item.text for item in used))
     return None
 
 
 def time_between(target: Figure, moments: Sequence[Moment]) -> str | None:
-    """Two times or dates that lie the target's duration apart."""
-    seconds = (
-        target.value * DAY_SECONDS if target.noun == "night" else target.value if target.unit == "duration" else None
-    )
-    points = {(moment.unit, point): moment for moment in moments[:8] if (point := seconds_of(moment)) is not None}
+    if target.noun == "night":
+        return apart_by(target.value * DAY_SECONDS, moments)
+    return apart_by(target.value, moments) if target.unit == "duration" else None
+
+
+def apart_by(seconds: float | None, moments: Sequence[Moment]) -> str | None:
+    """Two times, or two dates, that lie this far apart."""
+    points = {(item.unit, point): item for item in moments[:16] if (point := seconds_of(item)) is not None}
     for (unit, point), moment in points.items():
         if seconds and (later := points.get((unit, round(point + seconds)))):
             return f"the time from {moment.text} to {later.text}"
@@ -130,7 +135,7 @@ def _scaled(wording: str, alike: Sequence[Figure], operands: Sequence[Figure]) -
                 yield share, "{} of {}", (factor, amount)
                 yield amount.value - share, "{} less {}", (amount, factor)
                 yield amount.value + share, "{} plus {}", (amount, factor)
-            elif factor.unit != amount.unit or not factor.unit:
+            elif factor.unit != amount.unit or not (factor.unit or (factor.noun and factor.noun == amount.noun)):
                 if multiplies:
                     yield amount.value * factor.written, "{} × {}", (amount, factor)
                 if divides:

@@ -4,63 +4,68 @@ from __future__ import annotations
 
 import re
 
-from esd_otel.grounding.lexical.clauses import Clause
+from esd_otel.grounding.lexical.clauses import Flag
 from esd_otel.grounding.lexical.index import Passage
-from esd_otel.grounding.lexical.inquiry import Fault, Inquiry
+from esd_otel.grounding.lexical.inquiry import Inquiry
 from esd_otel.grounding.lexical.passages import PATH_MARK
 from esd_otel.grounding.lexical.thesaurus import EVERYDAY, LIGHT, NEGATIVE_IN_SENSE, is_among, share_among
 from esd_otel.grounding.lexical.words import NOT, terms
 
-_NOT_STATED = re.compile(r"(?i)\b(?:if|unless|whether|once|wish\w*|would|could|to (?:add|get|enable))\b")
+_NOT_STATED = re.compile(r"(?i)\b(?:if|unless|whether|once|wish\w*|would|could|will|consider|to (?:add|get|enable))\b")
+_MAX_PLAIN_CLAUSE_TERMS = 7
 
 
 def check_fields(inquiry: Inquiry) -> None:
-    for term in dict.fromkeys(inquiry.claim.terms):
-        if flags := inquiry.index.flags(term):
-            _check_flag(inquiry, term, flags)
-    if inquiry.nearest and ": " in inquiry.nearest[0].text and len(inquiry.claim.terms) <= 8:
+    for term in sorted(inquiry.claim.vocabulary & inquiry.index.flag_terms):
+        _check_flag(inquiry, term)
+    if inquiry.nearest and ": " in inquiry.nearest[0].text and len(inquiry.claim.terms) <= _MAX_PLAIN_CLAUSE_TERMS:
         _check_word(inquiry, inquiry.nearest[0])
 
 
-def _check_flag(inquiry: Inquiry, term: str, flags: list[tuple[Passage, Clause]]) -> None:
-    claim = inquiry.claim
-    clause = claim.clause_with(term)
-    is_only_a_field = len(inquiry.index.postings[term]) <= len(flags)
-    named = [(passage, field) for passage, field in flags if _names(inquiry, passage, field, is_only_a_field)]
-    if not named or not clause.terms or _NOT_STATED.search(claim.text):
+def _check_flag(inquiry: Inquiry, term: str) -> None:
+    claim, holders = inquiry.claim, inquiry.index.holding(term)
+    is_only_a_field = all(term in passage.reading.flags for passage in holders)
+    named = [
+        (len(passage.reading.vocabulary & claim.vocabulary), passage, flag)
+        for passage in holders
+        for flag in passage.reading.flags.get(term, ())
+        if _names(inquiry, passage, flag, is_only_a_field)
+    ]
+    if not named or _NOT_STATED.search(claim.text):
         return
-    overlaps = [len(passage.reading.vocabulary & claim.vocabulary) for passage, _ in named]
-    closest = [item for item, overlap in zip(named, overlaps, strict=True) if overlap == max(overlaps)]
-    values = {field.flag for _, field in closest}
-    passage, field = closest[0]
-    is_denied = term in clause.denied or not NEGATIVE_IN_SENSE.isdisjoint(set(clause.terms) - set(field.key))
+    overlap, passage, flag = max(named, key=lambda item: item[0])
+    values = {item[2].value for item in named if item[0] == overlap}
+    clause = claim.clause_with(term)
+    is_denied = term in clause.denied or not NEGATIVE_IN_SENSE.isdisjoint(set(clause.terms) - set(flag.key))
     if ("no" if is_denied else "yes") in values:
         return
     if values == {"unknown"}:
-        if is_denied or not is_only_a_field:
-            inquiry.note("empty_field_denied" if is_denied else "empty_field_mentioned")
-        else:
-            inquiry.faults.append(Fault("wording", claim.text, "The source's field for this is empty.", passage))
-    elif not is_denied and NOT in claim.terms[: claim.terms.index(term)] and " but " not in claim.text:
-        # An earlier negation may reach this far, as in `no garage, lot and valet`.
-        inquiry.note("hedged_conflict")
-    else:
+        if is_denied:
+            inquiry.note("empty_field_denied")
+        elif is_only_a_field:
+            inquiry.fault("wording", claim.text, "The source's field for this is empty.", passage)
+        return
+    # An earlier negation may reach this far, as in `no garage, lot and valet`.
+    if not is_denied and NOT in claim.terms[: claim.terms.index(term)] and " but " not in claim.text:
+        return
+    inquiry.note("field_conflict")
+    has_better_match = any(len(other.reading.vocabulary & claim.vocabulary) > overlap + 1 for other in holders)
+    if len(clause.terms) <= _MAX_PLAIN_CLAUSE_TERMS and not has_better_match and (is_denied == (term in clause.denied)):
         verb = "asserts what this denies" if is_denied else "denies this"
-        inquiry.faults.append(Fault("polarity", claim.text, f"A field of the source {verb}.", passage))
-        inquiry.note("field_conflict")
+        inquiry.fault("polarity", claim.text, f"A field of the source {verb}.", passage)
 
 
-def _names(inquiry: Inquiry, passage: Passage, field: Clause, is_only_a_field: bool) -> bool:
+def _names(inquiry: Inquiry, passage: Passage, flag: Flag, is_only_a_field: bool) -> bool:
     """Whether the claim speaks of this field, rather than using its last word for something else."""
     said = inquiry.claim.vocabulary
     # A prefix that several fields share, as in `order_paid` and `order_shipped`, goes without saying.
-    telling = [term for term in field.key[:-1] if passage.reading.terms.count(term) == 1 and term not in LIGHT]
+    telling = [term for term in flag.key[:-1] if passage.reading.terms.count(term) == 1 and term not in LIGHT]
     if share_among(telling, said) < 1:
         return False
-    if len(field.key) > 1 or PATH_MARK not in passage.text:
+    if len(flag.key) > 1 or PATH_MARK not in passage.text:
         return True
     parent = terms(passage.text.rpartition(PATH_MARK)[0])[-1:]
-    return share_among(parent, said) == 1 or (is_only_a_field and field.key[0] not in EVERYDAY)
+    return share_among(parent, said) == 1 or (is_only_a_field and flag.key[0] not in EVERYDAY)
 
 
 def _check_word(inquiry: Inquiry, passage: Passage) -> None:
@@ -72,7 +77,5 @@ def _check_word(inquiry: Inquiry, passage: Passage) -> None:
         value = field.terms[len(field.key) :]
         is_named = field.key and tuple(said[-1 - len(field.key) : -1]) == field.key
         if is_named and len(value) == 1 and value[0].isalpha() and value[0] not in said:
-            inquiry.faults.append(
-                Fault("wording", inquiry.claim.text, "The source gives this field another value.", passage)
-            )
+            inquiry.fault("wording", inquiry.claim.text, "The source gives this field another value.", passage)
             return

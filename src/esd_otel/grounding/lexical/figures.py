@@ -27,6 +27,15 @@ class Figure(NamedTuple):
     negative: bool = False
 
     @property
+    def factor(self) -> float:
+        """Base units in the unit it was written in."""
+        return self.value / self.written if self.written else 1
+
+    @property
+    def is_money(self) -> bool:
+        return self.unit[:1].isupper()
+
+    @property
     def is_count(self) -> bool:
         """Small enough that a writer may have counted it rather than read it."""
         is_days = self.unit == "duration" and self.step == DAY_SECONDS
@@ -89,7 +98,8 @@ def _either(names: Iterable[str]) -> str:
 _SMALL = _either(SMALL_NUMBERS)
 _LARGE = "hundred|thousand|million|billion|trillion|dozen"
 _FIGURE = re.compile(
-    rf"""(?<![a-z0-9_])(?:(?P<currency>(?:us)?[$€£¥￥₹]|usd|eur|gbp|jpy|cny|chf|inr|百分之)[ ]?-?)?
+    rf"""(?<![a-z0-9_])(?=[^a-z ,;:]|(?:us|eu|gb|jp|cn|ch|in|ze|on|t[wheo]|f[oi]|s[ie]|e[il]|ni|ha|an?[ -][tqfhmbd]))
+    (?:(?P<currency>(?:us)?[$€£¥￥₹]|usd|eur|gbp|jpy|cny|chf|inr|百分之)[ ]?-?)?
     (?:(?P<numeral>(?-x:{NUMERAL}|(?<![\w.])\.\d{{1,20}}))(?P<exponent>e[+-]?\d\d?(?!\w))?(?:st|nd|rd|th)?
       |(?P<fraction>(?:(?:a|one|two|three|four)[ -](?:third|quarter|fifth|tenth)s?|half)(?=[ ]of\b)|half(?=[ ]the\b))
       |(?P<words>(?:{_SMALL}|(?:half[ ])?an?(?=[ ](?:{_LARGE})))(?:(?:[ -]|(?<=[dn])[ ]and[ ])(?:{_SMALL}|{_LARGE})\b){{0,12}})\b

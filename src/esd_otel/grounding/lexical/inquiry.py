@@ -1,12 +1,15 @@
-"""What the examination of one claim gathers."""
+"""What the examination of one claim works with, and what it gathers."""
 
 from __future__ import annotations
 
+from collections import deque
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from esd_otel.grounding.lexical.index import Index, Passage
-from esd_otel.grounding.lexical.reading import Reading
+from esd_otel.grounding.lexical.dates import Moment
+from esd_otel.grounding.lexical.figures import Figure
+from esd_otel.grounding.lexical.index import Index, Located, Passage
+from esd_otel.grounding.lexical.reading import Reading, lazy
 
 FaultKind = Literal["other_figure", "polarity", "figure", "date", "identifier", "name", "count", "wording"]
 """Gravest first. The first two are contradictions. A `count` is a small number that the writer may have counted."""
@@ -16,17 +19,26 @@ class Fault(NamedTuple):
     kind: FaultKind
     text: str
     """The words of the response at fault."""
-    reason: str = ""
+    reason: str
     passage: Passage | None = None
 
 
-@dataclass(slots=True)
+@dataclass
+class Earlier:
+    """The response's latest figures and dates that held up. Later claims may work from them."""
+
+    figures: deque[Figure] = field(default_factory=lambda: deque(maxlen=24))
+    moments: deque[Moment] = field(default_factory=lambda: deque(maxlen=8))
+
+
+@dataclass
 class Inquiry:
     """One claim against the sources. Each test adds the faults it is sure of, and signs that only raise doubt."""
 
     claim: Reading
     index: Index
     question: Reading
+    earlier: Earlier
     nearest: list[Passage]
     """The passages most like the claim, best first."""
     faults: list[Fault] = field(default_factory=list)
@@ -34,13 +46,25 @@ class Inquiry:
     workings: list[str] = field(default_factory=list)
     """How each derived figure follows from the source."""
     found_in: Passage | None = None
-    """Where its first figure or date was found."""
+    """Where its first figure or identifier was found."""
 
     def note(self, sign: str, strength: float = 1) -> None:
         self.signs[sign] = max(self.signs.get(sign, 0), strength)
 
+    def fault(self, kind: FaultKind, text: str, reason: str, passage: Passage | None = None) -> None:
+        self.faults.append(Fault(kind, text, reason, passage))
+        self.note(kind)
+
     def missing(self, kind: FaultKind, text: str) -> None:
-        self.faults.append(Fault(kind, text, f'"{text}" is not in the source.'))
+        self.fault(kind, text, f'"{text}" is not in the source.')
 
     def knows(self, term: str) -> bool:
         return term in self.index.vocabulary or term in self.question.vocabulary
+
+    @lazy
+    def nearby_figures(self) -> list[Located]:
+        return [Located(item, passage) for passage in self.nearest for item in passage.reading.specifics.figures]
+
+    def moments_at_hand(self) -> list[Moment]:
+        readings = (self.claim, *(passage.reading for passage in self.nearest))
+        return [*self.earlier.moments, *(moment for reading in readings for moment in reading.specifics.moments)]

@@ -8,17 +8,19 @@ from itertools import takewhile
 from esd_otel.grounding.lexical.dates import MONTHS, day_of
 from esd_otel.grounding.lexical.index import MAX_LOOKED_AT
 from esd_otel.grounding.lexical.inquiry import Inquiry
+from esd_otel.grounding.lexical.reading import Reading
 from esd_otel.grounding.lexical.thesaurus import EVERYDAY, is_among, share_among
 from esd_otel.grounding.lexical.words import NOT, stem, terms
 
 _CAPITALISED = r"[A-ZÀ-ÖØ-ÞА-Я][^\W\d_]*(?:['’.-][A-Z][^\W\d_]*)*"
-_NAME = re.compile(rf"(?<![\w'’-]){_CAPITALISED}(?: {_CAPITALISED})*")
+_NAME = re.compile(rf"(?=[A-ZÀ-Я])(?<![\w'’-]){_CAPITALISED}(?: {_CAPITALISED})*")
 _OPENS_PHRASE = re.compile(r"(?:^|[:.!?|(\"“*—–-])[\W_]*$")
 _ORDINARY_ENDING = re.compile(
     r"(?:ly|ing|ed|ions?|ments?|ness|ity|ies|ive|ous|ful|able|al|ance|ence|ers|ists|ure|ize)$"
 )
 _PEOPLE_ENDING = re.compile(r"(?:ian|an|ese|ish|i|ia|a|y|e)$")
 _NOT_ALPHANUMERIC = re.compile(r"https?://|www\.|[\W_]")
+_SCHEME = re.compile(r"https?://|www\.")
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
 _QUARTERS = {"q1": "first", "q2": "second", "q3": "third", "q4": "fourth"}
 
@@ -30,28 +32,32 @@ def check_identifiers(inquiry: Inquiry) -> None:
 
 
 def _is_known_identifier(inquiry: Inquiry, text: str) -> bool:
+    pieces = terms(_SCHEME.sub("", text))
     bare = _NOT_ALPHANUMERIC.sub("", text)
-    if bare in _NOT_ALPHANUMERIC.sub("", inquiry.question.text.lower()):
+    if all(map(inquiry.index.names.vocabulary.__contains__, pieces)) or _holds(inquiry.question, pieces, bare):
         return True
     if text in _QUARTERS and all(map(inquiry.knows, terms(f"{_QUARTERS[text]} quarter"))):
         return True
-    pieces = terms(re.sub(r"https?://|www\.", "", text))
-    known = [piece for piece in (*pieces, *terms(bare)) if piece in inquiry.index.vocabulary]
-    if not known:
-        return False
-    holders = inquiry.index.holding(min(known, key=lambda piece: len(inquiry.index.postings[piece])))
-    numbers = {piece for piece in pieces if piece[0].isdigit()}
+    holders = min(filter(None, map(inquiry.index.holding, pieces)), key=len, default=[])
     for passage in holders:
-        if numbers <= passage.reading.vocabulary and bare in _NOT_ALPHANUMERIC.sub("", passage.text.lower()):
+        if _holds(passage.reading, pieces, bare):
             inquiry.found_in = inquiry.found_in or passage
             return True
     return len(holders) == MAX_LOOKED_AT and all(map(inquiry.knows, pieces))
+
+
+def _holds(reading: Reading, pieces: list[str], bare: str) -> bool:
+    """Punctuation may differ, but `482` is not the start of `4821`."""
+    has_numbers = all(piece in reading.vocabulary for piece in pieces if piece[0].isdigit())
+    return has_numbers and bare in _NOT_ALPHANUMERIC.sub("", reading.text.lower())
 
 
 def check_names(inquiry: Inquiry, prose: str) -> set[str]:
     """`prose` is the claim without its figures, dates and identifiers. Returns the terms accounted for as names."""
     settled: set[str] = set()
     for name in _NAME.finditer(prose):
+        if inquiry.index.vocabulary.issuperset(terms(name[0])):
+            continue
         words = name[0].split()
         unknown = [word for word in words if not all(term == NOT or inquiry.knows(term) for term in terms(word))]
         if not unknown:
@@ -107,7 +113,7 @@ def _has_other_form(inquiry: Inquiry, word: str) -> bool:
     if inquiry.knows(stem(lowered)):
         return True
     if lowered in MONTHS:
-        return inquiry.knows(lowered[:3]) or (None, MONTHS.index(lowered) + 1, None) in index.moments
+        return inquiry.knows(lowered[:3]) or (None, MONTHS.index(lowered) + 1, None) in index.moment_parts
     if lowered.removesuffix("s") in _WEEKDAYS:
         return inquiry.knows(lowered[:3]) or _WEEKDAYS.index(lowered.removesuffix("s")) in _weekdays(inquiry)
     root = _PEOPLE_ENDING.sub("", lowered)

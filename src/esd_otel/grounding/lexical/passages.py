@@ -6,24 +6,28 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from functools import lru_cache
+from itertools import groupby, pairwise
 from typing import Any
 
+from esd_otel.grounding.lexical.reading import Reading
 from esd_otel.grounding.lexical.sentences import MAX_SENTENCE_CHARS, sentences
 
-_JSON_START = re.compile(r"""\{\s{0,200}"|\[\s{0,200}["{\[]|^\[(?=-?\d)""")
+_JSON_START = re.compile(r"""\{\s{0,200}"|\[\s{0,200}["{\[]|\[(?<!.\[)(?=-?\d)""")
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
 # Each failed attempt can cost a pass over the text.
 _MAX_FAILED_DECODES = 8
 _MAX_VALUE_CHARS = 160
 _MAX_KEY_CHARS = 80
 _LITERALS = {True: "true", False: "false", None: "null"}
-TABLE_RULE = re.compile(r"[\s|:=*_-]*")
+_MAX_CACHED_LINE_CHARS = 1000
+_TIGHT_SEPARATOR = re.compile(r";(?=\S)|,(?=\S)")
+TABLE_RULE = " \t|:=*_-"
 _LIST_NUMBER = re.compile(r"\s{0,20}\d{1,2}[.)]\s")
 PATH_MARK = " › "
 
 
-def passages(text: str) -> Iterator[str]:
+def read_source(text: str) -> Iterator[Reading]:
     position = search_from = failures = 0
     while failures < _MAX_FAILED_DECODES and (found := _JSON_START.search(text, search_from)):
         try:
@@ -33,40 +37,48 @@ def passages(text: str) -> Iterator[str]:
             search_from = found.end()
             continue
         yield from _lines(text[position : found.start()])
-        yield from _records(data)
+        yield from map(Reading, _records(data))
         position = search_from = end
     yield from _lines(text[position:])
 
 
-def _lines(text: str) -> Iterator[str]:
-    lines = (line for line in text.replace("\\n", "\n").splitlines() if not TABLE_RULE.fullmatch(line))
+def _lines(text: str) -> Iterator[Reading]:
+    lines = [line for line in text.replace("\\n", "\n").splitlines() if line.strip(TABLE_RULE)]
     for separator, group in groupby(lines, _cell_separator):
         block = list(group)
         if separator and (rows := _table(block, separator)):
-            yield from rows
-            continue
-        for line in block:
-            if numbered := _LIST_NUMBER.match(line):
-                line = line[numbered.end() :]
-            yield from (line[start:end] for start, end in sentences(line))
+            yield from map(Reading, rows)
+        else:
+            for line in block:
+                yield from read_line(line) if len(line) <= _MAX_CACHED_LINE_CHARS else read_line.__wrapped__(line)
+
+
+# A workflow sends much the same long prompt with every run.
+@lru_cache(maxsize=1024)
+def read_line(line: str) -> tuple[Reading, ...]:
+    return tuple(Reading(sentence) for sentence in _sentences(line))
+
+
+def _sentences(line: str) -> list[str]:
+    if numbered := _LIST_NUMBER.match(line):
+        line = line[numbered.end() :]
+    return [line[start:end] for start, end in sentences(line)]
 
 
 def _cell_separator(line: str) -> str | None:
     if len(line) > MAX_SENTENCE_CHARS:
         return None
-    for separator in "|\t;,":
-        if line.count(separator) > (line.count(separator + " ") if separator in ";," else 0):
-            return separator
-    return None
+    if "|" in line or "\t" in line:
+        return "|" if "|" in line else "\t"
+    found = _TIGHT_SEPARATOR.search(line)
+    return found[0] if found else None
 
 
 def _table(lines: list[str], separator: str) -> list[str]:
+    """Its rows as records; none unless the lines are a header and rows of the same width."""
     header, *rows = (next(csv.reader([line.strip().strip("|")], delimiter=separator)) for line in lines)
-    if any(len(row) != len(header) or name.strip()[-1:] == "." for row in rows for name in header[-1:]):
-        return []
-    if any(
-        re.search(r"\d$", name) and re.match(r"\d{3}\b", after) for name, after in zip(header, header[1:], strict=False)
-    ):
+    splits_a_number = any(name[-1:].isdigit() and after[:3].isdigit() for name, after in pairwise(header))
+    if len(header) < 2 or splits_a_number or header[-1].endswith(".") or any(len(row) != len(header) for row in rows):
         return []
     names = [name.strip()[:_MAX_KEY_CHARS] for name in header]
     records = ([f"{name}: {cell.strip()}" for name, cell in zip(names, row, strict=True)] for row in rows)
@@ -88,7 +100,7 @@ def _records(data: Any) -> Iterator[str]:
             elif not isinstance(value, str):
                 fields.append(label + _LITERALS[value])
             elif len(value) > _MAX_VALUE_CHARS or "\n" in value:
-                texts += [label + sentence for sentence in _lines(value)]
+                texts += [label + sentence for line in value.splitlines() for sentence in _sentences(line)]
             else:
                 fields.append(label + (value or "null"))
         yield from _joined(prefix, fields)

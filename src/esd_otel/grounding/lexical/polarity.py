@@ -10,13 +10,14 @@ from collections.abc import Sequence
 
 from esd_otel.grounding.lexical.clauses import Clause
 from esd_otel.grounding.lexical.index import Passage
-from esd_otel.grounding.lexical.inquiry import Fault, Inquiry
+from esd_otel.grounding.lexical.inquiry import Inquiry
 from esd_otel.grounding.lexical.reading import Reading
 from esd_otel.grounding.lexical.thesaurus import LIGHT, NEGATIVE_IN_SENSE, is_among, opposite_among, share_among
 from esd_otel.grounding.lexical.words import NOT
 
-_CONDITION = re.compile(r"(?i)\b(?:if|unless|whether|until|except|otherwise|may|might|maybe|always)\b|\?")
-_PRONOUN = re.compile(r"(?i)(?:it|he|she|they|this|we)\b")
+_CONDITION = re.compile(
+    r"(?i)\b(?:if|unless|whether|until|except|otherwise|may|might|maybe|always|who|hop(?:e|ing)|want|tried|trying|have to)\b|\?"
+)
 
 
 def check_polarity(inquiry: Inquiry) -> None:
@@ -42,10 +43,8 @@ def _core(words: Sequence[str]) -> list[str]:
 
 
 def _contradict(inquiry: Inquiry, reason: str, passage: Passage) -> None:
-    if _CONDITION.search(inquiry.claim.text) or _CONDITION.search(passage.text):
-        inquiry.note("hedged_conflict")
-    else:
-        inquiry.faults.append(Fault("polarity", inquiry.claim.text, reason, passage))
+    if not _CONDITION.search(inquiry.claim.text) and not _CONDITION.search(passage.text):
+        inquiry.fault("polarity", inquiry.claim.text, reason, passage)
 
 
 def _check_denial(inquiry: Inquiry, clause: Clause) -> None:
@@ -63,8 +62,10 @@ def _check_denial(inquiry: Inquiry, clause: Clause) -> None:
             if (share >= 0.5 and is_negative) or opposite_among(denied[0], words):
                 if same_subject or not asserted_in:
                     return
-            elif share >= 0.75 and same_subject and not is_negative and not other.flag and "›" not in passage.text:
-                asserted_in = asserted_in or passage
+            elif share >= 0.75 and same_subject and not is_negative and not other.flag:
+                is_record = "›" in passage.text or "_" in passage.text
+                if not is_record and share_among(_core(other.terms), inquiry.claim.vocabulary) >= 0.4:
+                    asserted_in = asserted_in or passage
     if asserted_in and len(_core(clause.terms)) > 1:
         _contradict(inquiry, "The source asserts what this denies.", asserted_in)
     inquiry.note("new_denial")
@@ -116,10 +117,7 @@ def _has_subject(inquiry: Inquiry, clause: Clause, predicate: str, passage: Pass
             break
         if term not in LIGHT:
             subject.append(term)
-    there = passage.reading.vocabulary
-    if passage.position and _PRONOUN.match(passage.text):
-        there |= inquiry.index.passages[passage.position - 1].reading.vocabulary
-    return share_among(subject, there) >= 0.6
+    return share_among(subject, inquiry.index.context(passage)) >= 0.6
 
 
 def _check_opposites(inquiry: Inquiry) -> None:

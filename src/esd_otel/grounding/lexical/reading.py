@@ -3,34 +3,31 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from esd_otel.grounding.lexical.clauses import Clause, find_clauses
-from esd_otel.grounding.lexical.dates import Moment, find_moments
+from esd_otel.grounding.lexical.clauses import Clause, Flag, find_clauses, find_flags
+from esd_otel.grounding.lexical.dates import Moment, Parts, coarser, find_moments
 from esd_otel.grounding.lexical.figures import Figure, find_figures
+from esd_otel.grounding.lexical.identifiers import Identifier, find_identifiers
 from esd_otel.grounding.lexical.words import terms
 
-_MAY_HOLD_MOMENT = re.compile(
-    r"\d[-/.:]\d|\d ?[ap]\.?m|月|noon|mid[dn]|o'c|jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec"
+_T = TypeVar("_T")
+_NUMBER_WORDS = frozenset(
+    terms("half third quarter fifth tenth dozen hundred thousand million billion trillion noon midday midnight")
 )
-_MAY_HOLD_FIGURE = re.compile(
-    r"\d|one |half|third|quarter|fifth|tenth|dozen|hundred|thousand|illion|[二三四五六七八九十两百千万]"
-)
-_MAY_HOLD_IDENTIFIER = re.compile(r"[\d@_/]|\.[a-z]")
-_CODE = re.compile(r"\(\d{3}\) ?\d{3}-\d{4}|#?[a-z0-9](?:[a-z0-9_@/+=?&%~-]|[.:,](?=[a-z0-9/]))*")
-_IDENTIFIER = re.compile(
-    r"@[a-z]|://|[a-z0-9]_[a-z0-9]|[a-z]{2}\.(?:com|org|net|io|gov|edu|txt|pdf|docx?|xlsx?|csv|json|py|md)\b"
-    r"|^#\d{3}|^\d{9}|^0\d{3}|\d{3}-\d{3,4}-\d|^\(|^\d+\.\d+\.(?!\d{4}$)\d|^\d+[a-z]+\d"
-    r"|^#?(?!(?:usd|eur|gbp|chf)\d)[a-z]+\d"
-)
-_PREFIXED_NUMBER = re.compile(r"[A-Z]{2,10}-\d")
+_MAY_HOLD_SPECIFICS = re.compile(r"[\d@_/二三四五六七八九十两]|\.[a-z]|[Oo]ne [a-z]")
 
 
-class Identifier(NamedTuple):
-    text: str
-    start: int
+class lazy(Generic[_T]):  # noqa: N801
+    """`functools.cached_property` without the lock that, in Python 3.11, all threads share."""
+
+    def __init__(self, compute: Callable[[Any], _T]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: object, owner: type) -> _T:
+        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+        return value
 
 
 class Specifics(NamedTuple):
@@ -45,34 +42,38 @@ class Reading:
         self.terms = terms(text)
         self.vocabulary = frozenset(self.terms)
 
-    @cached_property
+    @lazy
     def clauses(self) -> list[Clause]:
         return find_clauses(self.text)
 
-    @cached_property
+    @lazy
+    def flags(self) -> dict[str, list[Flag]]:
+        return find_flags(self.text)
+
+    @lazy
     def specifics(self) -> Specifics:
         """Each stretch of text is at most one of these, so the 4 of `May 4` or `A4` is no figure."""
+        # Digits sort before letters, and number words have become digits.
+        has_number = min(self.vocabulary, default="a") < "A" or not _NUMBER_WORDS.isdisjoint(self.vocabulary)
+        if not has_number and not _MAY_HOLD_SPECIFICS.search(self.text):
+            return Specifics([], [], [])
         # Lower-casing İ would shift every later position.
         text = self.text.replace("İ", "I").lower()
-        has_digit = any(term[0].isdigit() for term in self.vocabulary)
-        codes = _CODE.finditer(text) if _MAY_HOLD_IDENTIFIER.search(text) else ()
-        identifiers = [
-            Identifier(code[0], code.start())
-            for code in codes
-            if not code[0].isalpha()
-            and (_IDENTIFIER.search(code[0]) or _PREFIXED_NUMBER.match(self.text, code.start()))
-        ]
+        identifiers = find_identifiers(self.text, text)
         text = blanked(text, identifiers)
-        moments = (
-            find_moments(text)
-            if (has_digit or "noon" in text or "mid" in text) and _MAY_HOLD_MOMENT.search(text)
-            else []
-        )
-        figures = find_figures(blanked(text, moments)) if has_digit or _MAY_HOLD_FIGURE.search(text) else []
-        return Specifics(moments, identifiers, figures)
+        moments = find_moments(text)
+        return Specifics(moments, identifiers, find_figures(blanked(text, moments)))
+
+    @lazy
+    def moment_parts(self) -> frozenset[Parts]:
+        readings = (reading for moment in self.specifics.moments for reading in moment.readings)
+        return frozenset(parts for reading in readings for parts in coarser(reading))
 
     def clause_at(self, position: int) -> Clause:
-        return next((clause for clause in self.clauses if position < clause.end), Clause(position, ()))
+        for clause in self.clauses:
+            if position < clause.end:
+                return clause
+        return Clause(position, ())
 
     def clause_with(self, term: str) -> Clause:
         return next((clause for clause in self.clauses if term in clause.terms), Clause(0, ()))

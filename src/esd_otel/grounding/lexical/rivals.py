@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from esd_otel.grounding.lexical.dates import Moment
 from esd_otel.grounding.lexical.figures import Figure
 from esd_otel.grounding.lexical.index import Passage
-from esd_otel.grounding.lexical.inquiry import Fault, Inquiry
+from esd_otel.grounding.lexical.inquiry import Inquiry
 from esd_otel.grounding.lexical.reading import Reading
 from esd_otel.grounding.lexical.thesaurus import EVERYDAY, LIGHT, is_among, share_among
 from esd_otel.grounding.lexical.words import terms
@@ -17,123 +17,111 @@ Item = Figure | Moment
 Place = tuple[Item, Passage]
 
 _SAME_THING = 0.7
+_MAX_CANDIDATES = 32
+_MAX_RATIO_TO_BARE_NUMBER = 30
 _YEAR = re.compile(r"(?:19|20)\d\d")
+
+
+def subject(reading: Reading, item: Item) -> list[str]:
+    """What the item is about: the words of its clause or, if that has none, of the sentence."""
+    own = terms(item.text)
+    for words in (reading.clause_at(item.start).terms, reading.terms):
+        telling = (term for term in words if term[0].isalpha() or _YEAR.fullmatch(term))
+        if found := [term for term in telling if term not in LIGHT and term not in own]:
+            return found
+    return []
 
 
 def find_rival(inquiry: Inquiry, claimed: Item, candidates: Sequence[Place]) -> Place | None:
     """The candidate that the source gives for what the claim is about, if there is one."""
+    about = subject(inquiry.claim, claimed) if candidates else []
     best, rival = _SAME_THING, None
-    for given, passage in candidates:
-        if _counts_the_same(inquiry, claimed, given, passage):
-            fit = closeness(inquiry, claimed, given, passage)
+    for given, passage in candidates[:_MAX_CANDIDATES]:
+        if _measures_the_same(inquiry, claimed, given, passage):
+            fit = _closeness(inquiry, claimed, about, given, passage)
             if fit > best and not _is_about_another(inquiry, claimed, passage):
                 best, rival = fit, (given, passage)
     return rival
 
 
-def closeness(inquiry: Inquiry, claimed: Item, given: Item, passage: Passage) -> float:
-    """From 0 to 1: how many of the words around the claimed item stand around the given one."""
-    about = _subject(inquiry.claim, claimed)
-    clause = passage.reading.clause_at(given.start)
-    beside = share_among(about, frozenset(clause.terms))
-    fit = 0.8 * share_among(about, passage.reading.vocabulary) + 0.2 * beside if about else 0.5
-    is_count = isinstance(claimed, Figure) and claimed.is_count
-    if (
-        clause.key
-        and not is_count
-        and share_among(clause.key, frozenset(inquiry.claim.clause_at(claimed.start).terms)) == 1
-    ):
-        return 0.6 + 0.4 * fit
-    return fit if beside else 0
+def may_be_misplaced(inquiry: Inquiry, claimed: Item) -> bool:
+    """Worth asking only if one passage has every word that the claim puts around the item."""
+    if not inquiry.nearest or "=" in inquiry.claim.text:
+        return False
+    about = subject(inquiry.claim, claimed)
+    return bool(about) and any(share_among(about, passage.reading.vocabulary) == 1 for passage in inquiry.nearest[:2])
 
 
-def is_misplaced(inquiry: Inquiry, claimed: Item, places: Sequence[Place], rival: Place) -> bool:
-    """Whether the claim's words fit the rival exactly, and every place that has its figure is about something else."""
-    about = set(_subject(inquiry.claim, claimed))
-    rival_words = set(_subject(rival[1].reading, rival[0]))
-    if share_among(list(about), rival[1].reading.vocabulary) < 1 or len(places) > 2:
-        return False
-    if "=" in inquiry.claim.text or any(
-        item is not claimed
-        and item.text == rival[0].text
-        and inquiry.claim.clause_at(item.start) is inquiry.claim.clause_at(claimed.start)
-        for item in inquiry.claim.specifics.figures
-    ):
-        return False
-    for given, passage in places:
-        words = frozenset(_subject(passage.reading, given))
-        in_one_passage = passage.position == rival[1].position
-        telling = (about & rival_words) - words if in_one_passage else about - passage.reading.vocabulary
-        if not any(not is_among(term, words) for term in telling):
-            return False
-        if in_one_passage and (not words - inquiry.claim.vocabulary or words & about - rival_words):
-            return False
-        if not in_one_passage and not _is_parallel(passage.reading, rival[1].reading):
-            inquiry.note("figure_moved")
-            return False
-    return True
+def proper_place(inquiry: Inquiry, claimed: Item, places: Sequence[Place], others: Sequence[Place]) -> Place | None:
+    """The rival that the claim's words fit exactly, if every place that has the claim's item is about something else."""
+    claim = inquiry.claim
+    about = subject(claim, claimed)
+    if len(places) > 2 or any(share_among(about, frozenset(subject(at.reading, item))) == 1 for item, at in places):
+        return None
+    rival = find_rival(inquiry, claimed, others)
+    if not rival or share_among(about, rival[1].reading.vocabulary) < 1:
+        return None
+    clause = claim.clause_at(claimed.start)
+    if any(term in clause.terms for term in terms(rival[0].text)[:1]):
+        return None
+    return rival if all(_belongs_elsewhere(claim, set(about), place, rival) for place in places) else None
 
 
 def contradict(inquiry: Inquiry, claimed: Item, given: Item, passage: Passage) -> None:
     text = inquiry.claim.quote(claimed)
-    reason = f'The source gives "{passage.reading.quote(given)}", not "{text}".'
-    inquiry.faults.append(Fault("other_figure", text, reason, passage))
+    inquiry.fault("other_figure", text, f'The source gives "{passage.reading.quote(given)}", not "{text}".', passage)
 
 
-def _subject(reading: Reading, item: Item) -> list[str]:
-    """The words of the item's clause or, if it has none, of the sentence."""
-    own = terms(item.text)
-    for words in (reading.clause_at(item.start).terms, reading.terms):
-        if found := [
-            term
-            for term in words
-            if (term[0].isalpha() or _YEAR.fullmatch(term)) and term not in LIGHT and term not in own
-        ]:
-            return found
-    return []
+def _belongs_elsewhere(claim: Reading, about: set[str], place: Place, rival: Place) -> bool:
+    here, there = place[1].reading, rival[1].reading
+    words, rival_words = frozenset(subject(here, place[0])), set(subject(there, rival[0]))
+    if not words - claim.vocabulary:
+        return False
+    if here is there:
+        return share_among(list(about & rival_words), words) < 1 and not words & about - rival_words
+    # Two records, or two short sentences, that could each be mistaken for the other.
+    shared = len(here.vocabulary & there.vocabulary) / min(len(here.vocabulary), len(there.vocabulary))
+    is_parallel = shared >= 0.4 or len(here.terms) + len(there.terms) <= 12
+    return is_parallel and share_among(list(about), here.vocabulary) < 1
 
 
-def _counts_the_same(inquiry: Inquiry, claimed: Item, given: Item, passage: Passage) -> bool:
+def _closeness(inquiry: Inquiry, claimed: Item, about: list[str], given: Item, passage: Passage) -> float:
+    """From 0 to 1: how many of the words around the claimed item stand around the given one."""
+    clause = passage.reading.clause_at(given.start)
+    beside = share_among(about, frozenset(clause.terms))
+    fit = 0.8 * share_among(about, inquiry.index.context(passage)) + 0.2 * beside if about else 0.5
+    names_field = clause.key and share_among(clause.key, frozenset(inquiry.claim.clause_at(claimed.start).terms)) == 1
+    if names_field and not (isinstance(claimed, Figure) and claimed.is_count):
+        return 0.6 + 0.4 * fit
+    return fit if beside else 0
+
+
+def _measures_the_same(inquiry: Inquiry, claimed: Item, given: Item, passage: Passage) -> bool:
     if isinstance(claimed, Moment) or isinstance(given, Moment):
         return True
     if given.hedge in ("over", "under") and (claimed.value > given.value) == (given.hedge == "over"):
         return False
-    clause = passage.reading.clause_at(given.start)
     if claimed.is_count and inquiry.claim.text[: claimed.start].lower().endswith(("the ", "these ", "all ")):
         return False
-    if not claimed.unit and not given.unit and not clause.key and bool(claimed.noun) != bool(given.noun):
-        return False
+    clause = passage.reading.clause_at(given.start)
+    if (bool(claimed.unit), bool(claimed.noun)) != (bool(given.unit), bool(given.noun)):
+        smaller, larger = sorted((claimed.written, given.written))
+        if not clause.key or larger > _MAX_RATIO_TO_BARE_NUMBER * smaller:
+            return False
     if claimed.noun and not is_among(claimed.noun, frozenset(clause.terms)):
-        return False
-    if claimed.unit != given.unit and not (claimed.unit and given.unit) and not clause.key:
         return False
     return not given.noun or is_among(given.noun, inquiry.claim.vocabulary)
 
 
 def _is_about_another(inquiry: Inquiry, claimed: Item, passage: Passage) -> bool:
     """Revenue in 2025 does not contradict revenue in 2024, nor one order's total another's."""
-    claim, there = inquiry.claim, passage.reading.vocabulary
-    is_when = isinstance(claimed, Moment) or claimed.unit == "year"
-    if is_when and any(
-        item.unit != "year" and not there.issuperset(terms(item.text)) for item in claim.specifics.figures
-    ):
+    claim, there = inquiry.claim, inquiry.index.context(passage)
+    is_a_date = isinstance(claimed, Moment) or claimed.unit == "year"
+    figures = [item for item in claim.specifics.figures if item is not claimed and (is_a_date or item.unit == "year")]
+    if any(not there.issuperset(terms(item.text)) for item in figures):
         return True
-    years = [item.text for item in claim.specifics.figures if item.unit == "year" and item is not claimed]
     codes = [term for item in claim.specifics.identifiers for term in terms(item.text)]
-    names = [
-        term for word in claim.text.split()[1:] if word[0].isupper() for term in terms(word) if term not in EVERYDAY
-    ]
-    own = terms(claimed.text)
-    is_only_record = len(inquiry.index.passages) < 4
-    return any(
-        term not in there
-        and term not in own
-        and not (is_only_record and term in inquiry.index.vocabulary and term not in years)
-        for term in (*years, *codes, *names)
-    )
-
-
-def _is_parallel(one: Reading, other: Reading) -> bool:
-    """Two records, or two short sentences, that could each be mistaken for the other."""
-    shared = len(one.vocabulary & other.vocabulary)
-    return shared >= 0.4 * min(len(one.vocabulary), len(other.vocabulary)) or len(one.terms) + len(other.terms) <= 12
+    capitalised = (term for word in claim.text.split()[1:] if word[0].isupper() for term in terms(word))
+    names = {*codes, *capitalised} - EVERYDAY - set(terms(claimed.text))
+    # A short source is about one thing, wherever it names it.
+    return not names <= (inquiry.index.vocabulary if len(inquiry.index.passages) < 4 else there)

@@ -25,6 +25,9 @@ _TOKEN = re.compile(
 _WORD_PART = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[^A-Z-]+|[A-Z]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
+_MAX_REMEMBERED = 20_000
+_MAX_REMEMBERED_CHARS = 40
+
 NOT = "¬"
 """The term that stands for every negating word."""
 
@@ -42,7 +45,7 @@ FUNCTION_WORDS = frozenset(
     really such some any each every both either other others another own same yet still even ever however therefore
     thus hence moreover furthermore additionally meanwhile nevertheless overall indeed actually well etc eg ie s t
     re ve ll d m th st nd rd one ones yes true ok okay oh now currently already approximately roughly nearly almost
-    mr mrs ms dr 的 了 是 在 和 与 及 或 也 都 就 而 着 其 这 那 该 此 有 为 于 对 把 被 个 们 之 以 将 已""".split()
+    once mr mrs ms dr 的 了 是 在 和 与 及 或 也 都 就 而 着 其 这 那 该 此 有 为 于 对 把 被 个 们 之 以 将 已""".split()
 )
 _PARTICLES = frozenset({"in", "out", "up", "off"})
 SMALL_NUMBERS = dict(
@@ -75,10 +78,25 @@ _INFLECTION = re.compile(r"(?:(?<=..)ie[sd]|(?<=[^sui])s|(?<=..[^e])ed|(?<=...)i
 _DERIVATION = re.compile(r"(?<=....)(?:i[sz]ation|ation|ment|ness|ally|ly|ity|ive|ion|ful|i[sz]e?|ate?|al|er|y|e)$")
 
 
+class _TermsOfChunk(dict[str, tuple[str, ...]]):
+    """Remembers what stands between two spaces. A plain look-up here is most of the time spent on a source."""
+
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        tokens = (_ASCII_TOKEN if chunk.isascii() else _TOKEN).findall(chunk)
+        found = tuple(chain.from_iterable(map(_terms_of_token, tokens)))
+        if len(self) >= _MAX_REMEMBERED:
+            self.clear()
+        if len(chunk) <= _MAX_REMEMBERED_CHARS:
+            self[chunk] = found
+        return found
+
+
+_terms_of_chunk = _TermsOfChunk().__getitem__
+
+
 def terms(text: str) -> list[str]:
     """In order, with `NOT` for each negating word."""
-    tokens = (_ASCII_TOKEN if text.isascii() else _TOKEN).findall(text)
-    return list(chain.from_iterable(map(_terms_of_token, tokens)))
+    return [term for chunk in text.split(" ") for term in _terms_of_chunk(chunk)]
 
 
 def stem(word: str) -> str:
@@ -98,7 +116,7 @@ def plain_numeral(numeral: str) -> str:
     return re.sub(r"[,\s]", "", numeral)
 
 
-@lru_cache(maxsize=16_384)
+@lru_cache(maxsize=_MAX_REMEMBERED // 2)
 def _terms_of_token(token: str) -> tuple[str, ...]:
     if not token.isascii():
         if "\u0e00" <= token[0] <= "\u17ff" and re.match(f"[{_THAI_TO_KHMER}]", token):

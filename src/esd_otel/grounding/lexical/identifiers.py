@@ -1,0 +1,32 @@
+"""Codes, addresses, file names and other strings that are either exactly right or wrong."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+_HINT = re.compile(r"[@_]|[a-z.#-]\d|\d\d\d\d|\.[a-z]{2}")
+_CANDIDATE = re.compile(r"\(\d{3}\) ?\d{3}-\d{4}|#?[a-z0-9](?:[a-z0-9_@/+=?&%~-]+|[.:,](?=[a-z0-9/]))*+")
+_IDENTIFIER = re.compile(
+    r"""@[a-z] | :// | [a-z0-9]_[a-z0-9] | [a-z]{2}\.(?:com|org|net|io|gov|edu|txt|pdf|docx?|xlsx?|csv|json|py|md)\b
+    | ^\#\d{3} | ^\d{9} | ^0\d{3} | \d{3}-\d{3,4}-\d | ^\(       # long numbers and telephone numbers
+    | ^\d+\.\d+\.(?!\d{4}$)\d                                    # versions, but not dates
+    | ^\d+(?![ex][\d+-]+$|h\d+m)[a-z]+\d | ^\#?(?!(?:usd|eur|gbp|chf|x)\d)[a-z]+\d""",
+    re.VERBOSE,
+)
+_PREFIXED_NUMBER = re.compile(r"[A-Z]{2,10}-\d")
+
+
+class Identifier(NamedTuple):
+    text: str
+    start: int
+
+
+def find_identifiers(text: str, lowered: str) -> list[Identifier]:
+    if not _HINT.search(lowered):
+        return []
+    return [
+        Identifier(found[0], found.start())
+        for found in _CANDIDATE.finditer(lowered)
+        if not found[0].isalpha() and (_IDENTIFIER.search(found[0]) or _PREFIXED_NUMBER.match(text, found.start()))
+    ]
