@@ -1,0 +1,92 @@
+"""`esd eval`: replay the Gold Set against an agent."""
+
+from __future__ import annotations
+
+import signal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from esd_otel.cli.terminal import console, plain, progress, say
+from esd_otel.errors import InputError
+
+if TYPE_CHECKING:
+    from esd_otel.gold.report import Report
+
+app = typer.Typer()
+_STYLES = {"passed": "green", "failed": "red", "error": "magenta", "flaky": "yellow", "regression:": "bold red"}
+_MAX_TIMEOUT_SECONDS = 86_400
+
+
+@app.command("eval")
+def evaluate(
+    agent: Annotated[
+        str, typer.Option(metavar="MODULE:FUNCTION", help="Called as FUNCTION(snapshot_data, config), sync or async.")
+    ],
+    cases: Annotated[Path, typer.Option(metavar="DIR", help="A folder of case files, or one file.")],
+    out: Annotated[Path, typer.Option(metavar="REPORT.json", help="Where to write the report.")],
+    config: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="TOML, YAML or JSON. Give several to compare them.")
+    ] = None,
+    repeat: Annotated[int, typer.Option(min=1, max=1_000, help="Replays of each case; all must pass.")] = 1,
+    concurrency: Annotated[int, typer.Option(min=1, max=64, help="Cases at once, each in its own process.")] = 4,
+    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="Time allowed for one replay.")] = 120,
+    compare: Annotated[
+        str | None,
+        typer.Option(metavar="MODULE:FUNCTION", help="FUNCTION(expected, actual) -> bool, in place of equality."),
+    ] = None,
+    allow_tool: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A tool that may run live, such as a calculator.")
+    ] = None,
+) -> None:
+    """Run an agent on each Gold Set case's snapshot, and write a report for `esd gate`."""
+    from esd_otel.gold.cases import load_cases
+    from esd_otel.gold.evaluation import Evaluation, load_configs
+    from esd_otel.gold.replay import Subject
+    from esd_otel.settings import load_settings
+
+    if not 0 < timeout <= _MAX_TIMEOUT_SECONDS:
+        raise InputError(f"--timeout: give a number of seconds above 0, up to {_MAX_TIMEOUT_SECONDS:,}.")
+    if out.resolve().is_relative_to(cases.resolve()) or out.resolve() in [path.resolve() for path in config or ()]:
+        raise InputError(f"--out: {out} would replace an input, or be read as a case next time. Write it elsewhere.")
+    subject = Subject(agent, compare, tuple(allow_tool or ()))
+    evaluation = Evaluation(
+        subject, load_cases(cases), load_configs(config or ()), load_settings(), repeat, concurrency, timeout
+    )
+    # CI systems cancel a job with SIGTERM.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with progress() as bar:
+        task = bar.add_task("Replaying", total=len(evaluation.cases) * len(evaluation.configs) * repeat)
+        report = evaluation.run(out, lambda: bar.advance(task))
+    _print_report(report)
+    if not report.complete:
+        say(f"Interrupted. {out} keeps the cases that finished, and cannot pass the gate.", "yellow")
+        raise typer.Exit(1)
+    say(f"Wrote {out}. Next: esd gate {out}" + (" --config NAME" if len(report.configs) > 1 else ""))
+
+
+def _print_report(report: Report) -> None:
+    from esd_otel.gold.tables import difference_rows, problem_rows, summary_rows
+
+    for config in report.configs:
+        problems = [(case.label, case) for case in config.cases if case.status != "passed"]
+        print_table(f"Not passed under {config.name}", problem_rows(problems))
+    print_table("Cases on which the configs differ", difference_rows(report))
+    print_table("Summary (time, requests, tokens and cost are means per replay)", summary_rows(report.configs))
+
+
+def print_table(title: str, rows: list[list[str]]) -> None:
+    """Nothing if there is only a header."""
+    from rich import box
+    from rich.table import Table
+
+    header, *body = rows
+    if not body:
+        return
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, name in enumerate(header):
+        table.add_column(plain(name), overflow="fold", min_width=0 if index else min(40, max(len(r[0]) for r in rows)))
+    for first, *rest in body:
+        table.add_row(plain(first, "bold"), *(plain(cell, _STYLES.get(cell.split(" ")[0], "")) for cell in rest))
+    console().print(plain(title, "bold"), table, "", sep="\n")

@@ -1,0 +1,64 @@
+"""`esd gate`: approve or refuse a deployment."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from esd_otel.cli.eval import print_table
+from esd_otel.cli.terminal import console, plain
+from esd_otel.errors import InputError
+
+app = typer.Typer()
+_MARKS = {True: ("ok", "green"), False: ("FAIL", "bold red"), None: ("note", "yellow")}
+
+
+@app.command("gate")
+def gate(
+    report: Annotated[Path, typer.Argument(metavar="REPORT.json", help="Written by `esd eval`.")],
+    approved: Annotated[
+        Path | None, typer.Option(metavar="EARLIER.json", help="The report of what is deployed now.")
+    ] = None,
+    config: Annotated[str | None, typer.Option(metavar="NAME", help="Which one, if the report holds several.")] = None,
+    approved_config: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Likewise for the approved report; by default a pass under any counts."),
+    ] = None,
+    min_pass_rate: Annotated[str, typer.Option(metavar="SHARE", help="As 85% or 0.85.")] = "85%",
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
+    markdown: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write Markdown for a pull request.")
+    ] = None,
+) -> None:
+    """Approve (exit 0) only if enough cases pass and none has regressed or gone missing; otherwise exit 1."""
+    from esd_otel.gold.documents import replace_file
+    from esd_otel.gold.gate import approved_cases, choose_config, decide, parse_pass_rate
+    from esd_otel.gold.junit import to_junit
+    from esd_otel.gold.markdown import to_markdown
+    from esd_otel.gold.report import load_report
+    from esd_otel.gold.tables import decision_rows
+
+    if approved_config and not approved:
+        raise InputError("--approved-config needs --approved EARLIER.json.")
+    current = load_report(report)
+    decision = decide(
+        choose_config(current, config),
+        complete=current.complete,
+        min_pass_rate=parse_pass_rate(min_pass_rate),
+        approved=approved_cases(load_report(approved), approved_config) if approved else None,
+    )
+    if junit:
+        replace_file(junit, to_junit(decision))
+    if markdown:
+        replace_file(markdown, to_markdown(decision))
+
+    print_table("Not passed", decision_rows(decision))
+    output = console()
+    for condition in decision.conditions:
+        mark, style = _MARKS[condition.met]
+        output.print(plain(f"{mark:4}", style), plain(condition.reason), soft_wrap=True)
+    verdict, style = ("Approved", "bold green") if decision.approved else ("Refused", "bold red")
+    output.print(plain(f"{verdict}: {decision.config.name}", style))
+    raise typer.Exit(0 if decision.approved else 1)

@@ -1,0 +1,120 @@
+"""Replaying every case under every config, several at once, into a report."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+from esd_otel.errors import InputError
+from esd_otel.gold.cases import Case
+from esd_otel.gold.comparison import compare
+from esd_otel.gold.documents import read_document
+from esd_otel.gold.replay import Subject
+from esd_otel.gold.report import FORMAT_VERSION, CaseResult, ConfigResult, Report
+from esd_otel.gold.worker import Worker
+from esd_otel.settings import Settings
+
+DEFAULT_CONFIG = "default"
+# Saving after every case would cost the square of their number; this keeps it to a tenth of the time.
+_WORK_PER_SAVE = 10
+
+
+def load_configs(paths: Sequence[Path]) -> dict[str, dict[str, Any]]:
+    """By name: the file's own without its extension or, where two share that, the path as given."""
+    stems = Counter(path.stem for path in paths)
+    configs: dict[str, dict[str, Any]] = {}
+    for path in paths:
+        values = read_document(path)
+        if not isinstance(values, dict | None):
+            raise InputError(f"{path}: a config holds keys and values, such as `model: gpt-4o`.")
+        name = path.stem if stems[path.stem] == 1 else path.as_posix()
+        if name in configs:
+            raise InputError(f"--config: {path} is given twice.")
+        configs[name] = values or {}
+    return configs or {DEFAULT_CONFIG: {}}
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluation:
+    subject: Subject
+    cases: list[Case]
+    configs: dict[str, dict[str, Any]]
+    settings: Settings
+    repeat: int
+    concurrency: int
+    timeout_seconds: float
+
+    def run(self, out: Path, on_replay: Callable[[], None]) -> Report:
+        """Keeps `out` up to date from the start, so that no earlier report is left there to pass the gate."""
+        jobs = deque((case, name) for case in self.cases for name in self.configs)
+        total = len(jobs)
+        finished: dict[tuple[str, str], CaseResult] = {}
+        news: SimpleQueue[Exception | None] = SimpleQueue()
+
+        def work(worker: Worker) -> None:
+            try:
+                while job := _take(jobs):
+                    case, name = job
+                    finished[case.case_id, name] = self._replay(worker, case, self.configs[name], on_replay)
+                    news.put(None)
+            except Exception as error:
+                news.put(error)
+
+        self._report({}).save(out)
+        workers = [Worker(self.subject, self.timeout_seconds) for _ in range(min(self.concurrency, total))]
+        try:
+            for worker in workers:
+                threading.Thread(target=work, args=(worker,), daemon=True).start()
+            next_save = 0.0
+            for _ in range(total):
+                if error := news.get():
+                    raise error
+                if (started := time.monotonic()) >= next_save:
+                    self._report(dict(finished)).save(out)
+                    next_save = started + (time.monotonic() - started) * _WORK_PER_SAVE
+        except KeyboardInterrupt:
+            pass
+        finally:
+            # Taken first: a case that ends because its worker is stopped has not finished.
+            report = self._report(dict(finished))
+            jobs.clear()
+            for worker in workers:
+                worker.close()
+            report.save(out)
+        return report
+
+    def _replay(self, worker: Worker, case: Case, config: dict[str, Any], on_replay: Callable[[], None]) -> CaseResult:
+        attempts = []
+        for _ in range(self.repeat):
+            attempts.append(compare(case, worker.replay(case, config), self.settings))
+            on_replay()
+        return CaseResult(case_id=case.case_id, expected=case.expected_outcome.describe(), attempts=attempts)
+
+    def _report(self, finished: dict[tuple[str, str], CaseResult]) -> Report:
+        configs = [
+            ConfigResult(
+                name=name, cases=[result for case in self.cases if (result := finished.get((case.case_id, name)))]
+            )
+            for name in self.configs
+        ]
+        return Report(
+            format_version=FORMAT_VERSION,
+            created_at=datetime.now(UTC).replace(microsecond=0),
+            agent=self.subject.agent,
+            complete=len(finished) == len(self.cases) * len(self.configs),
+            configs=configs,
+        )
+
+
+def _take(jobs: deque[tuple[Case, str]]) -> tuple[Case, str] | None:
+    try:
+        return jobs.popleft()
+    except IndexError:
+        return None

@@ -1,0 +1,140 @@
+"""Answering `@specialist` calls from what a case recorded."""
+
+from __future__ import annotations
+
+import builtins
+import inspect
+import json
+import sys
+import threading
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from copy import deepcopy
+from functools import lru_cache, partial
+from types import SimpleNamespace
+from typing import Any, get_type_hints
+
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
+
+from esd_otel.errors import field_problems
+from esd_otel.gold.cases import Call, recorded_calls
+
+
+class ReplayError(Exception):
+    """The case cannot answer this call."""
+
+
+class Recording:
+    """One replay's specialists. Problems are kept as well as raised, because agents catch their specialists' errors."""
+
+    def __init__(self, specialist_outputs: Mapping[str, Any]) -> None:
+        self.problems: list[str] = []
+        self._calls = {name: recorded_calls(entry) for name, entry in deepcopy(specialist_outputs).items()}
+        self._served: Counter[tuple[str, int]] = Counter()
+        self._lock = threading.Lock()
+
+    def answer(self, name: str, function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
+        try:
+            call = self._next_call(name, arguments)
+            if call.error is None:
+                return _rebuilt(deepcopy(call.output), function, name)
+        except ReplayError as problem:
+            self.problems.append(str(problem))
+            raise
+        raise _exception(call.error, function)
+
+    def _next_call(self, name: str, arguments: Mapping[str, Any]) -> Call:
+        """Calls that match equally well are served in their order, and the last of them from then on."""
+        if name not in self._calls:
+            raise ReplayError(
+                f"Specialist `{name}` was not recorded. Add it to snapshot_data.specialist_outputs, which has: "
+                f"{', '.join(self._calls) or 'nothing'}."
+            )
+        fits = [_fit(call.input, arguments) for call in self._calls[name]]
+        if not (best := max(fits, default=0)):
+            raise ReplayError(
+                f"Specialist `{name}` was not recorded with the arguments {json.dumps(arguments)[:300]}. Add that "
+                f"call to snapshot_data.specialist_outputs.{name}.calls, or one without `input` to match any."
+            )
+        matches = [index for index, fit in enumerate(fits) if fit == best]
+        with self._lock:
+            turn = self._served[name, matches[0]]
+            self._served[name, matches[0]] += 1
+        return self._calls[name][matches[min(turn, len(matches) - 1)]]
+
+
+def _fit(recorded: Any, arguments: Mapping[str, Any]) -> int:
+    """0 if the recorded input is another call's; otherwise higher the more arguments it pins down."""
+    if recorded is None:
+        return 1
+    if isinstance(recorded, dict) and recorded.keys() <= arguments.keys():
+        return 2 + len(recorded) if all(_same(value, arguments[key]) for key, value in recorded.items()) else 0
+    values = list(arguments.values())
+    if values and _same(recorded, values[0]):
+        return 3
+    by_position = isinstance(recorded, list) and 0 < len(recorded) <= len(values)
+    return 2 + len(recorded) if by_position and all(map(_same, recorded, values)) else 0
+
+
+def _same(recorded: Any, given: Any) -> bool:
+    """An id such as 7203 is typed without quotes."""
+    return bool(recorded == given or (isinstance(recorded, int | float) and str(recorded) == given))
+
+
+def _rebuilt(output: Any, function: Callable[..., Any], name: str) -> Any:
+    try:
+        return None if output is None else _builder(function)(output)
+    except Exception as error:  # the type's own code may raise anything
+        problem = field_problems(error) if isinstance(error, ValidationError) else f"{type(error).__name__}: {error}"
+        raise ReplayError(
+            f"The output recorded for `{name}` cannot be rebuilt as its return type ({problem[:300]}). Correct "
+            f"snapshot_data.specialist_outputs.{name}, or the annotation."
+        ) from None
+
+
+@lru_cache(maxsize=1_024)
+def _builder(function: Callable[..., Any]) -> Callable[[Any], Any]:
+    function = inspect.unwrap(function)
+    # Parameters are left out: their types are often imported only for the type checker.
+    only_return = SimpleNamespace(
+        __annotations__={"return": getattr(function, "__annotations__", {}).get("return", Any)}
+    )
+    returned = get_type_hints(only_return, getattr(function, "__globals__", {}), include_extras=True)["return"]
+    try:
+        return partial(_validated, TypeAdapter(returned))
+    except PydanticUserError as error:
+        # Before Python 3.12 pydantic refuses the standard library's TypedDict, which is a plain dict anyway.
+        if error.code == "typed-dict-version":
+            return lambda output: output
+        if not isinstance(returned, type):
+            raise TypeError(f"{returned} holds a class that is neither a dataclass nor a pydantic model") from None
+        return getattr(returned, "from_dict", lambda output: returned(**output))
+
+
+def _validated(adapter: TypeAdapter[Any], output: Any) -> Any:
+    as_json = json.dumps(output, ensure_ascii=False)
+    read = partial(adapter.validate_json, by_alias=True, by_name=True)
+    try:
+        return read(as_json)
+    except ValidationError:
+        # A framework records a structure as its JSON text, and people type text that reads as a number.
+        with suppress(ValidationError):
+            return read(output if isinstance(output, str) else json.dumps(as_json))
+        raise
+
+
+def _exception(recorded: str, function: Callable[..., Any]) -> Exception:
+    """Of the recorded type, so that the agent's `except TimeoutError` still works. A case imports nothing."""
+    type_name, _, message = recorded.partition(": ")
+    module, _, name = type_name.rpartition(".")
+    scope = getattr(sys.modules.get(module), "__dict__", {})
+    kind = (scope or vars(builtins) | getattr(inspect.unwrap(function), "__globals__", {})).get(name)
+    if not (isinstance(kind, type) and issubclass(kind, Exception)):
+        return RuntimeError(recorded)
+    # A KeyError's text is its key's repr, and many constructors want more than a message.
+    with suppress(Exception):
+        if str(error := kind(message)) == message:
+            return error
+    like: type[Exception] = type(name, (kind,), {"__init__": Exception.__init__, "__str__": Exception.__str__})
+    return like(message)
