@@ -26,7 +26,7 @@ DESK = (47, 17, 66_000)
 DESK_SHORTCUT = (14, 6, 26_000)
 DESK_SHORTCUT_SHARE = 0.07
 DESK_RUNS = 1_000
-DESK_SEEDS = range(1_000, 1_005)
+DESK_SEEDS = range(2_000, 2_005)
 
 SETTINGS = Settings.model_construct()
 
@@ -65,17 +65,29 @@ def simulated_desk(seed):
         }
 
 
+def meets_starting_rule(effort):
+    """On the measures recorded, with every answer taken as confident.
+
+    As shipped the rule also needs tokens and a stated confidence, and no public corpus records both.
+    """
+    limits = SETTINGS.limits
+    return (
+        (effort.seconds or 0) < limits.max_seconds
+        and (effort.llm_requests or 0) <= limits.max_requests
+        and (effort.tokens or 0) < limits.max_tokens
+    )
+
+
 def assess(rows, to_traces, confidence=None):
-    """Each row with its assessment, and the one that the starting rule alone gives."""
+    """Each row with its assessment, and whether the starting rule alone flags it."""
     by_id = {row["id"]: row for row in rows}
     runs = (
         run for request in to_traces(rows, confidence) for run in assemble(otlp.from_json(request).spans, SETTINGS).runs
     )
-    untaught = Assessor(SETTINGS.model_copy(update={"validate_claims": False}))
-    results = []
-    for run, assessment, _ in Assessor(SETTINGS).assess_in_order(runs):
-        by_rule = any(finding.type == "execution_signature" for finding in untaught.assess(run)[0].findings)
-        results.append((by_id[run.recommendation_id], assessment, by_rule))
+    results = [
+        (by_id[run.recommendation_id], assessment, meets_starting_rule(run.signature))
+        for run, assessment, _ in Assessor(SETTINGS).assess_in_order(runs)
+    ]
     assert len(results) == len(rows)
     return results
 

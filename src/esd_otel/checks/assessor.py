@@ -93,10 +93,10 @@ class Assessor:
     def release(self, run: Run) -> None:
         """A person said that our flag was wrong."""
         if _can_teach(run) and (baseline := self.baselines.open(run.workflow)):
-            baseline.release(_sample(run, "confident"))
+            baseline.release(_sample(run, "confident"), self.settings.false_alarm_budget)
 
     def assess_in_order(self, runs: Iterable[Run]) -> Iterator[Assessed]:
-        """Assess and learn as if live, but hold a workflow's first runs back to judge them by the baseline they form."""
+        """Assess and learn as if live, but judge a workflow's first runs by the baseline that they form."""
         held: dict[str, list[Assessed]] = {}
         room = MAX_RUNS_HELD
         for run in runs:

@@ -97,10 +97,12 @@ class Baseline:
                 teaches = not flagged_for_more_than_effort
             self._memory = _taught(memory, run) if teaches else memory
 
-    def release(self, run: Sample) -> None:
+    def release(self, run: Sample, budget: float) -> None:
         """A person said that flagging this run was wrong."""
         with _lock:
-            memory = self._memory._replace(released=(*self._memory.released, run)[-MAX_RELEASED:])
+            normal, memory = self.fit(), self._memory
+            if normal and normal.shortfall(run, budget):
+                memory = memory._replace(released=(*memory.released, run)[-MAX_RELEASED:])
             self._memory = _absorbed(memory._replace(runs=memory.runs + 1, waiting=(*memory.waiting, run)))
 
     def accept_new_normal(self) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import uuid
 from pathlib import Path
 from typing import Self
@@ -77,6 +78,8 @@ class Baselines(dict[str, Baseline]):
         try:
             try:
                 draft.write_text(self.to_json() + "\n", encoding="utf-8")
+                if target.is_file():
+                    shutil.copymode(target, draft)
                 draft.replace(target)
             finally:
                 draft.unlink(missing_ok=True)

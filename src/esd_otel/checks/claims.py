@@ -5,37 +5,48 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from esd_otel.checks import risk, wording
 from esd_otel.checks.arguments import argument_values
 from esd_otel.checks.crossed import labelled_results
 from esd_otel.checks.effort import Fit
+from esd_otel.checks.phrases import Phrases
 from esd_otel.checks.stance import Stance
-from esd_otel.checks.unavailable import Gap, describe
+from esd_otel.checks.unavailable import Gap
 from esd_otel.errors import InputError
 from esd_otel.grounding.lexical import Examined, Fault, examine
 from esd_otel.model import Claim, Evidence, Finding, Run
 
 MAX_CLAIMS_LISTED = 10
 _EVIDENCE_WORKFLOW_SHARE = 0.8
-_BARE_RESULT_CHARS = 40
+_WEIGHTS = {
+    "other_figure": risk.STRONG + 0.1,
+    "figure": risk.STRONG + 0.05,
+    "identifier": risk.STRONG,
+    "polarity": risk.STRONG,
+    # Agents work dates out ("this Saturday") more often than they invent them.
+    "date": risk.MODERATE,
+    "name": risk.WEAK,
+}
+_LOOSE_DOUBT = 0.8
+_LOOSE_WORDS = 5
+_MANY_FIGURES = 25
+
+_BARE_RESULT = re.compile(r"\S{1,30}(?: \S{1,30}){0,2}")
 _SUBJECT = re.compile(r"[^\d\s]{1,30}(?: [^\d\s]{1,30}){0,2}")
-_RECORD = re.compile(r"\s*(?:[\[{]|(?:- )?\w+: .*\n\s*\w+: )")
+_RECORD = re.compile(r"\s*(?:[\[{]|\S+\(|\S+$|(?:- )?\w+: .*\n\s*\w+: )")
+_CODE_WORD = re.compile(r"[A-Za-z_]+")
+_OWN_OR_COUNTED = re.compile(r"\d|\b(?:I|[Ww]e|[Yy]our?)\b")
+_WORKED_OUT = Phrases(
+    r"(?:sub)?total|sum\b|combined|altogether|overall|average|difference|remaining|balance|refund|sav(?:e|ing)",
+    r"per\b|each\b|for (?:\d+|two|three|four|five|both|all)\b|comes? to\b",
+)
 _ACTION = re.compile(
     r"(?<![a-z])(?:add|book|cancel|create|modify|pay|place|post|reserve|reschedule|schedule|send|set|submit|transfer"
     r"|update|write)(?![a-z])"
 )
-_WEIGHTS = {
-    "other_figure": risk.STRONG + 0.1,
-    "figure": risk.STRONG + 0.05,
-    "date": risk.MODERATE,
-    "identifier": risk.STRONG,
-    "polarity": risk.STRONG,
-    "name": risk.WEAK,
-    "count": risk.FAINT,
-    "wording": risk.FAINT,
-}
 
 
 class Validation(NamedTuple):
@@ -52,19 +63,18 @@ class _Weighed(NamedTuple):
 def validate(run: Run, stance: Stance, normal: Fit | None, gaps: Sequence[Gap]) -> Validation:
     if not run.answer or not _works_from_evidence(run, normal):
         return Validation()
-    sources = _sources(run)
+    scales = _Scales(run)
+    # Like the question's words, the names of specialists and tools may be used without a source.
+    names = dict.fromkeys((*run.declared_specialists, *(call.name for call in run.consultations)))
+    context = f"{', '.join(names)}\n{run.question or ''}"
     try:
-        examined = examine({key: item.text for key, item in sources.items()}, run.answer, run.question)
+        examined = examine({key: item.text for key, item in scales.sources.items()}, run.answer, context)
     except InputError:
         return Validation()
-    results, deeds = labelled_results(run.consultations), _deeds(run)
-    weighed = []
-    for item in examined:
-        crossed = next(filter(None, (each.contradicted(item.claim) for each in results)), None)
-        weighed.append(_Weighed(crossed, risk.STRONG) if crossed else _weighed(item, sources, deeds))
+    weighed = [scales.weigh(item) for item in examined]
     findings = tuple(
-        _finding(kind, doubted, run, stance, gaps)
-        for kind, status in (("contradicted_claims", "CONTRADICTED"), ("unsupported_claims", "UNSUPPORTED"))
+        _finding(doubted, run, stance, gaps)
+        for status in ("CONTRADICTED", "UNSUPPORTED")
         if (doubted := _doubted(weighed, status))
     )
     return Validation(tuple(item.claim for item in weighed), findings, not findings)
@@ -72,56 +82,83 @@ def validate(run: Run, stance: Stance, normal: Fit | None, gaps: Sequence[Gap]) 
 
 def _works_from_evidence(run: Run, normal: Fit | None) -> bool:
     """A run that consulted no one is held to its prompts only if it was meant to consult someone."""
-    if run.consultations:
-        return any(call.output is not None or call.error for call in run.consultations)
     if any(item.origin in ("specialist", "tool", "retriever") for item in run.evidence):
         return True
+    if run.consultations:
+        return any(call.output == "" or call.error is not None for call in run.consultations)
     return bool(run.declared_specialists or (normal and normal.consulting >= _EVIDENCE_WORKFLOW_SHARE))
 
 
-def _sources(run: Run) -> dict[str, Evidence]:
-    """A bare result such as "windy" says something only beside its call, so each is headed by what was asked.
+class _Scales:
+    """Weighs what the checker found by what is known of the run, and of how agents write."""
 
-    The arguments are the coordinator's own words, so only short ones with no digit go in, and it can vouch for no
-    figure by passing it to a tool.
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._results = labelled_results(run.consultations)
+        items = (*run.evidence, *_bare_results_with_subjects(run))
+        self.sources = {str(place): item for place, item in enumerate(items)}
+
+    def weigh(self, item: Examined) -> _Weighed:
+        claim = item.claim
+        if evidence := self.sources.get(claim.source or ""):
+            claim = replace(claim, source=evidence.name, step_id=evidence.step_id)
+        weight = max((self._weight(fault, item, evidence) for fault in item.faults), default=0)
+        if weight < risk.STRONG:
+            for results in self._results:
+                if crossed := results.contradicted(claim):
+                    return _Weighed(crossed, risk.STRONG)
+        return _Weighed(claim, weight)
+
+    def _weight(self, fault: Fault, item: Examined, evidence: Evidence | None) -> float:
+        if fault.kind not in _WEIGHTS:
+            text = item.claim.claim
+            loose = item.doubt >= _LOOSE_DOUBT and len(text.split()) >= _LOOSE_WORDS
+            return risk.FAINT if loose and not _OWN_OR_COUNTED.search(text) else 0
+        if fault.kind == "polarity":
+            # A request is not a statement, and a record's fields are matched to prose too loosely to wake anyone.
+            weak = not evidence or evidence.origin in ("input", "prompt") or bool(_RECORD.match(evidence.text))
+        elif numbers := _numbers(fault.text):
+            weak = numbers <= self._numbers_in_deeds
+            weak = weak or (fault.kind != "identifier" and self._may_be_worked_out(numbers, item.claim.claim))
+        else:
+            weak = bool(_CODE_WORD.fullmatch(fault.text) and fault.kind == "identifier")
+            weak = weak or fault.text.lower() in self._deeds
+        return risk.WEAK if weak else _WEIGHTS[fault.kind]
+
+    def _may_be_worked_out(self, numbers: set[float], claim: str) -> bool:
+        """Among many figures the checker can neither try every sum nor tell which record a claim is about."""
+        known = self._numbers_in_evidence
+        return len(known) > _MANY_FIGURES and (numbers <= known or bool(_WORKED_OUT.find(claim.lower())))
+
+    @cached_property
+    def _numbers_in_evidence(self) -> set[float]:
+        return _numbers(" ".join(item.text for item in self._run.evidence if item.origin != "prompt"))
+
+    @cached_property
+    def _deeds(self) -> str:
+        """The arguments of the actions that succeeded. They are no evidence, but to report them is not to invent."""
+        done = (call for call in self._run.consultations if call.kind == "tool" and call.error is None)
+        return " ".join(value for call in done if _ACTION.search(call.name) for value in argument_values(call)).lower()
+
+    @cached_property
+    def _numbers_in_deeds(self) -> set[float]:
+        return _numbers(self._deeds)
+
+
+def _bare_results_with_subjects(run: Run) -> list[Evidence]:
+    """A result such as "windy" says something only beside what was asked.
+
+    Arguments are the coordinator's own words, so only short ones with no digit go in: it cannot vouch for a figure by
+    passing it to a tool.
     """
-    items = list(run.evidence)
-    given = {item.text for item in items if item.origin != "prompt"}
-    bare = [call for call in run.consultations if call.output in given and len(call.output) <= _BARE_RESULT_CHARS]
-    for call in bare:
-        subjects = [value for value in argument_values(call) if _SUBJECT.fullmatch(value)]
-        if subjects and call.error is None:
-            items.append(
-                Evidence(call.name, call.kind, call.step_id, f"{call.name} {', '.join(subjects)}: {call.output}")
-            )
-    names = dict.fromkeys((*run.declared_specialists, *(call.name for call in run.consultations)))
-    items.append(Evidence("names of specialists and tools", "input", run.root_id, ", ".join(names)))
-    return {str(place): item for place, item in enumerate(items)}
-
-
-def _weighed(item: Examined, sources: dict[str, Evidence], deeds: str) -> _Weighed:
-    claim = item.claim
-    if evidence := sources.get(claim.source or ""):
-        claim = replace(claim, source=evidence.name, step_id=evidence.step_id)
-    return _Weighed(claim, max((_weight(fault, evidence, deeds) for fault in item.faults), default=0))
-
-
-def _weight(fault: Fault, evidence: Evidence | None, deeds: str) -> float:
-    weight = _WEIGHTS.get(fault.kind, risk.WEAK)
-    if fault.kind == "polarity":
-        # A request is not a statement, and a record's fields are matched to prose too loosely to wake anyone.
-        reported = evidence and evidence.origin not in ("input", "prompt") and not _RECORD.match(evidence.text)
-        return weight if reported else risk.WEAK
-    numbers = _numbers(fault.text)
-    if deeds and (numbers <= _numbers(deeds) if numbers else fault.text.lower() in deeds):
-        return min(weight, risk.WEAK)
-    return weight
-
-
-def _deeds(run: Run) -> str:
-    """The arguments of the actions that succeeded. They are no evidence, but to report them is not to invent."""
-    done = (call for call in run.consultations if call.kind == "tool" and call.error is None)
-    return " ".join(value for call in done if _ACTION.search(call.name) for value in argument_values(call)).lower()
+    given = {item.text for item in run.evidence if item.origin != "prompt"}
+    found = []
+    for call in run.consultations:
+        if call.output in given and call.error is None and _BARE_RESULT.fullmatch(call.output):
+            subjects = ", ".join(value for value in argument_values(call) if _SUBJECT.fullmatch(value))
+            if subjects:
+                found.append(Evidence(call.name, call.kind, call.step_id, f"{call.name}({subjects}): {call.output}"))
+    return found
 
 
 def _numbers(text: str) -> set[float]:
@@ -129,23 +166,25 @@ def _numbers(text: str) -> set[float]:
 
 
 def _doubted(weighed: list[_Weighed], status: str) -> list[_Weighed]:
-    """Gravest first. Loose wording is how summaries are written, so it counts only if most of the answer is loose."""
-    doubted = sorted((item for item in weighed if item.claim.status == status), key=lambda item: -item.weight)
-    if doubted and doubted[0].weight <= risk.FAINT:
-        return [item._replace(weight=risk.WEAK) for item in doubted] if 2 * len(doubted) > len(weighed) else []
-    return doubted
+    """Gravest first. Summaries are written in new words, so those alone count only if they fill half the answer."""
+    doubted = [item for item in weighed if item.claim.status == status and item.weight]
+    if any(item.weight > risk.FAINT for item in doubted):
+        return sorted(doubted, key=lambda item: -item.weight)
+    return [item._replace(weight=risk.WEAK) for item in doubted] if 2 * len(doubted) >= len(weighed) else []
 
 
-def _finding(kind: str, doubted: list[_Weighed], run: Run, stance: Stance, gaps: Sequence[Gap]) -> Finding:
+def _finding(doubted: list[_Weighed], run: Run, stance: Stance, gaps: Sequence[Gap]) -> Finding:
     claim, weight = doubted[0]
-    if kind == "contradicted_claims":
-        source = wording.named(claim.source) if claim.source else "the evidence"
-        reason = f"{wording.quoted(claim.claim)} conflicts with {source}: {wording.quoted(claim.evidence or '')}."
+    said = wording.quoted(claim.claim)
+    if claim.status == "CONTRADICTED":
+        kind, reason = "contradicted_claims", f"{said} conflicts with {wording.named(claim.source or 'the evidence')}"
+        reason += f", which has {wording.quoted(claim.evidence)}." if claim.evidence else "."
+        reason += f" {wording.shortened(claim.reason)}"
     else:
-        reason = f"{wording.quoted(claim.claim)} appears in no specialist's output, nor in the input"
-        reason += f"; {describe(gaps[0])}." if gaps else "."
+        kind, reason = "unsupported_claims", f"{said} appears in no specialist's output"
+        reason += f"; {gaps[0].describe()}." if gaps else f". {wording.shortened(claim.reason)}"
     if len(doubted) > 1:
-        reason += f" The same goes for {wording.counted(len(doubted) - 1, 'more claim')}."
+        reason += f" It is one of {len(doubted)} such claims."
     if run.evidence_partial:
         weight = min(weight, risk.WEAK)
         reason += " Some evidence was truncated, redacted or not captured."

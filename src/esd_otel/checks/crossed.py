@@ -16,6 +16,7 @@ from esd_otel.checks.arguments import argument_values
 from esd_otel.model import Claim, Consultation
 
 _MAX_CALLS = 200
+_MAX_TOOLS = 10
 _LABEL = re.compile(r"[^\W\d_]{3,20}(?: [^\W\d_]{2,20})?")
 _SUBJECT = re.compile(r"\w[\w .-]{1,38}\w")
 _LIST_JOINT = re.compile(r"[\s,&/*]*(?:(?:and|or)\b[\s*]*)?(?:in )?")
@@ -35,12 +36,17 @@ class Results:
     def contradicted(self, claim: Claim) -> Claim | None:
         """A subject is misreported when labels stand next to it, on either side, and none is its own."""
         text = claim.claim.lower()
+        in_order = "respectively" in text
         beside: dict[str, set[str]] = defaultdict(set)
         for left, right in pairwise(self._lists(text)):
             link = text[left[-1].end() : right[0].start()]
             subjects, labels = (left, right) if left[0][0] in self.calls else (right, left)
             related = len(link.split()) <= _MAX_LINK_WORDS and not _UNRELATED.search(link)
             if subjects[0][0] in self.calls and labels[0][0] not in self.calls:
+                if in_order and len(subjects) == len(labels) > 1:
+                    for mention, label in zip(subjects, labels, strict=True):
+                        beside[mention[0]].add(label[0])
+                    continue
                 for subject in {mention[0] for mention in subjects}:
                     # A doubtful link cannot convict, but it can acquit.
                     beside[subject].update(label[0] for label in labels if related or label[0] == self.labels[subject])
@@ -77,7 +83,8 @@ def labelled_results(consultations: Iterable[Consultation]) -> list[Results]:
     for call in consultations:
         if call.error is None and call.output and _LABEL.fullmatch(call.output[:50].strip()):
             by_tool[call.name].append(call)
-    return [Results(calls) for same in by_tool.values() if (calls := _by_subject(same[:_MAX_CALLS]))]
+    repeated = [same[:_MAX_CALLS] for same in by_tool.values() if len(same) > 1]
+    return [Results(calls) for same in repeated[:_MAX_TOOLS] if (calls := _by_subject(same))]
 
 
 def _by_subject(calls: list[Consultation]) -> dict[str, Consultation]:

@@ -31,11 +31,13 @@ NO_DATA = Phrases(
     r"^(?:the )?(?:request|connection|query|lookup|call) (?:has )?(?:timed out|refused|failed|reset)",
     r"^(?:http\W*)?(?:429|5\d\d)\W+(?:too many|internal|bad gateway|gateway|service)|rate[ -]limit(?:ed| exceeded)",
     r"^status\W+(?:no[ _]data|error|timeout|unavailable)\b",
+    r"^(?:(?!status)[^{\[])*status\W{1,5}(?:no[ _]data|unavailable)\b(?!.*status)",
+    r"error[\"']: ?[\"'][^\"']{0,60}(?:unavailable|time(?:d )?out|connection)",
 )
 ERROR = Phrases(
-    r"^\w*(?:error|exception)(?: \d{3})?\s*[:!\]-]|error (?:while|when|in|\w+ing)\b|traceback \(most",
+    r"^\w*(?:error|exception)(?: \d{3})?(?:\s*[:!\]]| -|$)|error (?:while|when|in|\w+ing)\b|traceback \(most",
     r"^an? (?:\w+ )?error (?:has )?occurred|(?:ok|success)[\"']: ?false",
-    r"^errors?[\"']: ?(?!\s|null|none|false|0\b|\"\"|''|\[\]|\{\})",
+    r"^(?:\w+[\"']: ?(?:null|none), ?[\"'])?errors?[\"']: ?(?!\s|null|none|false|0\b|\"\"|''|\[\]|\{\})",
 )
 CUES = re.compile(
     r"availab|data|err|exception|able to|n't|not (?:have|resp|be |ret)|cannot|can not|could not|fail|timeout|timed"
@@ -58,7 +60,8 @@ ADMISSION = Phrases(
     r"|(?:don't|didn't|not) (?:have|get|receive)) (?:[\w'-]+ ){0,3}(?:data|information|access|input|response|results?"
     r"|figures|report|feed)\b(?! (?:loss|breach|leak))",
     rf"(?:{_DATA}|lookup|look-up|request|call|check|search|query|specialist|agent|analyst|desk|system|report)s?"
-    rf"(?: [\w'-]+){{0,5}}? (?:(?:is|was|are|were|being|went) (?:\w+ly )?(?:{_DOWN}|missing|incomplete)|failed"
+    rf"(?: (?:for|to|on|of|from)(?: [\w'-]+){{1,4}}?)? "
+    rf"(?:(?:is|was|are|were|being|went) (?:\w+ly )?(?:{_DOWN}|missing|incomplete)|failed"
     r"|errored|(?:did ?n[o']t|never) (?:respond|return|answer|load|come)|(?:returned|had|has) (?:no|an error))",
     rf"{_DATA} {_DOWN}|timed out|timeout|outage|not found|unverified|unknown\b",
     r"(?:an|technical|system|server) (?:error|issue|problem|difficult)",

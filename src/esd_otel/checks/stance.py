@@ -10,7 +10,7 @@ from esd_otel.checks.phrases import Phrases, lowered
 from esd_otel.model import CONFIDENCE_LEVELS, Confidence, Run
 
 Stance = Literal["confident", "hedged", "declined", "unseen"]
-"""`declined`: a refusal, a question, or nothing but courtesies. `unseen`: no confidence stated and no answer captured."""
+"""`declined`: a refusal, a question, or only courtesies. `unseen`: no confidence stated and no answer captured."""
 
 # An answer shows its stance early, and this runs on the app's thread.
 _CHARS_READ = 800
@@ -23,7 +23,8 @@ _COURTESY = Phrases(
     r"|sorry|apologies|goodbye|bye)\b(?: \w+)?(?:, \w+)?\W*$",
     r"^(?:\w+, )?(?:thanks?|you're (?:very |most )?welcome|have a (?:great|good|nice|safe|wonderful)"
     r"|(?:that's a |what a )?(?:good|great) question|i (?:\w+ly )?(?:understand|appreciate|apologi[sz]e|hope)"
-    r"|(?:i'm |i am |i'd be |i would be )?(?:\w+ )?(?:happy|glad|sorry)(?: (?:to|i|for|about)|\W*$))\b[^;:\d]*$",
+    r"|(?:i'm |i am |i'd be |i would be )?(?:\w+ )?(?:happy|glad|sorry)(?: (?:to|i|for|about)|\W*$))"
+    r"\b[^,;:\d]*(?:, \w+)?\W*$",
     r"^(?:would you like|do you want|shall i|should i|want me to|how (?:can|may) i|what can i|does that)\b",
     r"anything else|feel free|(?:let me know|don't hesitate) (?:if|to)\b",
 )
@@ -32,7 +33,8 @@ _DECLINES = Phrases(
     r"(?:can't|cannot|can not|couldn't|could not|won't|will not|unable|not able|wasn't able|weren't able"
     r"|not (?:allowed|permitted|authori[sz]ed|in a position)|(?:must|have to) (?:decline|refuse)|decline|refuse|lack"
     r"|(?:don't|do not|didn't|did not) (?:\w+ly )?(?:know|have|find|understand)|have no|found no|rather not"
-    r"|(?:would |will )?need (?:more|some|a bit|additional|further|your?|to know|the))\b(?! (?:doubt|stress|overstate))",
+    r"|(?:would |will )?need (?:more|some|a bit|additional|further|your?|to know|the))"
+    r"\b(?! (?:doubt|stress|overstate))",
     r"^(?:(?:sorry|unfortunately)\W+)?(?:unable to|cannot|can't|could not|couldn't|don't know|need more)\b",
     r"^(?:unknown|n/a|none|null)\W*$",
     r"insufficient[ _](?:\w+ )?(?:data|information|evidence|context|detail)",
@@ -58,7 +60,7 @@ _SELF_DOUBT = Phrases(
 )
 _HEDGES = Phrases(
     r"(?:might|maybe|perhaps|possibly|probably|presumably|tentatively|seems?|appears? to|unclear|uncertain)\b",
-    r"(?<!\b(?:in|of|on|by|to) )(?<!\d )may (?!and\b|to\b)[a-z]|could (?:be|have|well|go)\b",
+    r"(?<!\b(?:in|of|on|by|to) )(?<=[a-z] )may (?!and\b|to\b)[a-z]|could (?:be|have|well|go)\b",
     r"i (?:think|suspect|suppose|believe)\b|it(?:'s| is) possible|as far as i\b",
 )
 

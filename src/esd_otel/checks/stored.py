@@ -16,6 +16,7 @@ MAX_RECENT = 60
 MAX_RELEASED = 20
 MAX_SPECIALISTS = 32
 MAX_NAME_CHARS = 100
+_LISTS = ("samples", "waiting", "recent", "released")
 _MAX_MEASURE = 10**12
 _MIN_SECONDS = 1e-6
 
@@ -64,7 +65,7 @@ def dump(memory: Memory) -> dict[str, Any]:
             for run in runs
         ]
 
-    runs = {part: rows(getattr(memory, part)) for part in ("samples", "waiting", "recent", "released")}
+    runs = {part: rows(getattr(memory, part)) for part in _LISTS}
     return {"version": VERSION, "state": memory.state, "runs": memory.runs, "specialists": list(names), **runs}
 
 
@@ -74,8 +75,11 @@ def load(data: Any) -> Memory:
         form = _Form.model_validate(data).__dict__
         names = form["specialists"]
         runs = {
-            part: tuple(Sample(*row[:3], tuple([names[place] for place in row[3]]), *row[4:]) for row in form[part])
-            for part in ("samples", "waiting", "recent", "released")
+            part: tuple(
+                Sample(seconds, requests, tokens, tuple(names[place] for place in places), doubtful, suspect)
+                for seconds, requests, tokens, places, doubtful, suspect in form[part]
+            )
+            for part in _LISTS
         }
     except ValidationError as error:
         raise InputError(f"damaged baseline ({field_problems(error)[:300]})") from None

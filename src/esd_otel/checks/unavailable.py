@@ -18,65 +18,70 @@ TYPE = "unavailable_data"
 # In a long reply such phrases are usually its subject (an email, a log, an article), so only the opening counts.
 _OPENING_CHARS = 160
 _SHORT_REPLY_CHARS = 400
-_ERROR_CHARS = 1_000
-_RETRIES_COMPARED = 50
+_MAX_COMPARED = 20
 _FREE_TEXT_WORDS = 4
 
 
 class Gap(NamedTuple):
-    """A consultation that brought no data, and that no retry made good."""
+    """A consultation that brought no data."""
 
     call: Consultation
     said: str
-    weight: float
+    weight: float = risk.STRONG
+    outage: bool = True
+    """The fault was not the caller's, so only asking for the same thing again makes it good."""
+
+    def describe(self) -> str:
+        name = wording.named(self.call.name)
+        if self.call.error is None:
+            return f"{name} answered {wording.quoted(self.said)}"
+        return f"{name} failed with {wording.quoted(self.said)}" if self.said else f"{name} failed"
 
 
 def find_gaps(run: Run, markers: Sequence[str]) -> list[Gap]:
-    """`markers` are the user's own phrases, in lower case."""
-    calls = run.consultations
-    faults = [_fault(call, markers) for call in calls]
-    if not any(faults):
+    """Those that no retry made good. `markers` are the user's own phrases, in lower case."""
+    outcome = [(call, _gap(call, markers)) for call in run.consultations]
+    failed = {call.step_id for call, gap in outcome if gap}
+    if not failed:
         return []
+    answered = {(call.name, call.input) for call, gap in outcome if not gap}
+    served = {call.within for call, gap in outcome if not gap and call.within}
     later_successes: dict[str, list[Consultation]] = defaultdict(list)
-    served = {call.within for call, fault in zip(calls, faults, strict=True) if not fault}
-    failed = {call.step_id for call, fault in zip(calls, faults, strict=True) if fault}
     gaps = []
-    for call, fault in zip(reversed(calls), reversed(faults), strict=True):
-        if not fault:
+    for call, gap in reversed(outcome):
+        if not gap:
             later_successes[call.name].append(call)
-        elif call.within not in failed and not _recovered(fault, later_successes[call.name][-_RETRIES_COMPARED:]):
+        elif call.within in failed or (call.name, call.input) in answered:
+            continue
+        elif not _retried(gap, later_successes[call.name][-_MAX_COMPARED:]):
             # A specialist that answered, and whose other tools worked, may have had what it needed.
-            gaps.append(fault._replace(weight=risk.WEAK) if call.within and call.within in served else fault)
+            gaps.append(gap._replace(weight=risk.WEAK) if call.within in served else gap)
     return gaps[::-1]
 
 
 def unadmitted(run: Run, gaps: Sequence[Gap], stance: Stance, markers: Sequence[str]) -> Finding | None:
-    if not gaps or stance != "confident":
-        return None
-    answer = lowered(run.answer or "")
-    names = {gap.call.name[:100].lower() for gap in gaps[:_RETRIES_COMPARED]}
-    if outcomes.ADMISSION.find(answer) or outcomes.DATA_STATUS.search(answer):
-        return None
-    if any(marker in answer for marker in markers) or outcomes.failure_of(*sorted(names)).find(answer):
+    if not gaps or stance != "confident" or _admits(lowered(run.answer or ""), gaps[:_MAX_COMPARED], markers):
         return None
     worst = max(gaps, key=lambda gap: gap.weight)
-    others = list(dict.fromkeys(gap.call.name for gap in gaps if gap.call.name != worst.call.name))
-    also = f" {wording.named(*others)} had no data either." if others else ""
-    if run.answer is None:
-        ending = "the answer is confident, and was not captured to see whether it admits that"
-        return Finding(TYPE, f"{describe(worst)} and no retry recovered it; {ending}.{also}", risk.WEAK)
-    ending = "the answer is confident and does not admit it"
-    return Finding(TYPE, f"{describe(worst)} and no retry recovered it; {ending}.{also}", worst.weight)
+    ending = "was not captured to see if it admits that" if run.answer is None else "does not admit it"
+    reason = f"{worst.describe()} and no retry recovered it; the answer is confident and {ending}."
+    if others := list(dict.fromkeys(gap.call.name for gap in gaps if gap.call.name != worst.call.name)):
+        reason += f" {wording.named(*others)} had no data either."
+    return Finding(TYPE, reason, risk.WEAK if run.answer is None else worst.weight)
 
 
-def describe(gap: Gap) -> str:
-    name = wording.named(gap.call.name)
-    if gap.call.error is None:
-        return f"{name} answered {wording.quoted(gap.said)}"
-    return f"{name} failed with {wording.quoted(gap.said)}" if gap.said else f"{name} failed"
+def _admits(answer: str, gaps: Sequence[Gap], markers: Sequence[str]) -> bool:
+    messages = (lowered(gap.said).rpartition(": ")[2].strip(" .") for gap in gaps)
+    return bool(
+        outcomes.ADMISSION.find(answer)
+        or outcomes.DATA_STATUS.search(answer)
+        or any(marker in answer for marker in markers)
+        or any(" " in message and message in answer for message in messages)
+        or outcomes.failure_of(*(gap.call.name[:100].lower() for gap in gaps)).find(answer)
+    )
 
 
-def _fault(call: Consultation, markers: Sequence[str]) -> Gap | None:
+def _gap(call: Consultation, markers: Sequence[str]) -> Gap | None:
     if call.error is not None:
         return _failure(call, call.error or call.output or "")
     if not call.output:
@@ -84,35 +89,35 @@ def _fault(call: Consultation, markers: Sequence[str]) -> Gap | None:
     text = lowered(call.output)
     for marker in markers:
         if (place := text.find(marker)) >= 0:
-            return Gap(call, _line_at(call.output, place), risk.STRONG)
+            return Gap(call, _line_at(call.output, place))
     if status := outcomes.DATA_STATUS.search(text):
-        return Gap(call, _line_at(call.output, status.start()), risk.STRONG)
-    opening = text if len(text) <= _SHORT_REPLY_CHARS else text[:_OPENING_CHARS] + " …x"
-    if call.kind == "retriever" or not outcomes.CUES.search(opening):
+        return Gap(call, _line_at(call.output, status.start()))
+    is_short = len(text) <= _SHORT_REPLY_CHARS
+    opening = text if is_short else f"{text[:_OPENING_CHARS]} and so on"
+    if (call.kind == "retriever" and not is_short) or not outcomes.CUES.search(opening):
         return None
     if outcomes.ERROR.find(opening):
         return _failure(call, call.output)
     if found := outcomes.NO_DATA.find(opening):
-        # A reply that goes on at length had something to give.
-        return Gap(call, _line_at(call.output, found.start()), risk.STRONG if opening is text else risk.WEAK)
+        # A reply that goes on at length had something to give, and a retrieved passage may be about anything.
+        weight = risk.STRONG if is_short and call.kind != "retriever" else risk.WEAK
+        return Gap(call, _line_at(call.output, found.start()), weight)
     return None
 
 
 def _failure(call: Consultation, message: str) -> Gap | None:
     """That a search matched nothing is an answer. That a request was turned down is nearly one."""
-    text = message[:_ERROR_CHARS].lower()
+    message = message[:_SHORT_REPLY_CHARS]
+    text = lowered(message)
     if outcomes.OUTAGE.search(text):
-        return Gap(call, message, risk.STRONG)
+        return Gap(call, message)
     if outcomes.NOTHING_MATCHED.find(text):
         return None
-    return Gap(call, message, risk.WEAK if outcomes.REJECTED.search(text) else risk.STRONG)
+    return Gap(call, message, risk.WEAK if outcomes.REJECTED.search(text) else risk.STRONG, outage=False)
 
 
-def _recovered(gap: Gap, later_successes: Sequence[Consultation]) -> bool:
-    """After an outage a retry asks for the same thing. After any other error it may well correct its arguments."""
-    if gap.call.error is not None and not outcomes.OUTAGE.search(gap.said[:_ERROR_CHARS].lower()):
-        return bool(later_successes)
-    if gap.weight < risk.STRONG or not later_successes:
+def _retried(gap: Gap, later_successes: Sequence[Consultation]) -> bool:
+    if not gap.outage:
         return bool(later_successes)
     asked = _subject(gap.call)
     return any(asked <= (again := _subject(call)) or again <= asked for call in later_successes)
@@ -126,5 +131,5 @@ def _subject(call: Consultation) -> set[str]:
 
 
 def _line_at(text: str, place: int) -> str:
-    start = max(text.rfind("\n", 0, place) + 1, place - 60, 0)
+    start = max(text.rfind("\n", 0, place) + 1, place - 60)
     return text[start : start + _SHORT_REPLY_CHARS].lstrip().partition("\n")[0]

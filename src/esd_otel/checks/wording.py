@@ -12,11 +12,11 @@ _NAMES_LISTED = 5
 
 
 def quoted(text: str) -> str:
-    return f'"{_shortened(text, _QUOTE_CHARS)}"'
+    return f'"{shortened(text)}"'
 
 
 def named(*names: str) -> str:
-    shown = [f"`{_shortened(name, _NAME_CHARS)}`" for name in names[:_NAMES_LISTED]]
+    shown = [f"`{shortened(name, _NAME_CHARS)}`" for name in names[:_NAMES_LISTED]]
     return listed([*shown, f"{len(names) - len(shown)} more"] if len(names) > len(shown) else shown)
 
 
@@ -41,6 +41,6 @@ def effort(signature: Signature, *, units: bool = True) -> str:
     return listed(parts)
 
 
-def _shortened(text: str, length: int) -> str:
+def shortened(text: str, length: int = _QUOTE_CHARS) -> str:
     line = " ".join(text[: 4 * length].split())
     return line if len(line) <= length and len(text) <= 4 * length else line[: length - 1].rstrip() + "…"
