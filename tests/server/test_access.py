@@ -1,5 +1,7 @@
+import asyncio
 import re
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -8,6 +10,10 @@ from hypothesis import strategies as st
 
 from esd_otel.server.access import tokens
 from esd_otel.server.access.guard import MAX_SIGN_IN_BYTES
+from esd_otel.server.app import create_app
+from esd_otel.server.backend import Backend
+from esd_otel.server.metrics import ServerMetrics
+from esd_otel.server.receiver.intake import Intake
 from tests.support.postgres import new_database
 from tests.support.server import serve
 
@@ -45,6 +51,22 @@ def test_any_other_host_is_refused_except_by_the_health_check(open_server, host)
         reply = open_server.client.get(path, headers={"Host": host})
         assert (reply.status_code, b"ESD_ALLOWED_HOSTS" in reply.content) == (400, True)
     assert open_server.client.get("/healthz", headers={"Host": host}).status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("allowed_hosts", "status"), [([], 200), (["*"], 200), (["esd.internal"], 200), (["esd.example"], 400)]
+)
+def test_off_loopback_the_host_is_checked_once_its_names_are_given(locked_server, allowed_hosts, status):
+    settings = locked_server.settings.model_copy(update={"host": "0.0.0.0", "allowed_hosts": allowed_hosts})
+    metrics = ServerMetrics(locked_server.store, settings)
+    app = create_app(Backend(settings, locked_server.store), Intake(locked_server.store, settings, metrics), metrics)
+
+    async def ask():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:
+            return await client.get("http://esd.internal/api/recommendations", headers=READ)
+
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(asyncio.run, ask()).result().status_code == status
 
 
 @pytest.mark.parametrize(

@@ -90,14 +90,15 @@ def serve(database, **settings):
 class ServerProcess:
     """`esd serve` itself, which can be killed and started again. Settings are given by name."""
 
-    def __init__(self, database, command=ESD, **settings):
+    def __init__(self, database, command=ESD, log=None, **settings):
+        self._log = log
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self._command = [*command, "serve", "--port", str(self.port), "--database", database]
         self._environment = os.environ | {f"ESD_{name.upper()}": str(value) for name, value in settings.items()}
 
     def start(self):
-        self.process = subprocess.Popen(self._command, env=self._environment)
+        self.process = subprocess.Popen(self._command, env=self._environment, stderr=self._log)
         return self
 
     def wait_until_up(self):
@@ -109,7 +110,12 @@ class ServerProcess:
         self.process.wait()
 
     def __enter__(self):
-        return self.start().wait_until_up()
+        self.start()
+        try:
+            return self.wait_until_up()
+        except BaseException:
+            self.kill()
+            raise
 
     def __exit__(self, *_):
         self.kill()

@@ -78,10 +78,7 @@ class Round:
         received = {"received_at": now(connection)}
         for verdict in reached:
             if verdict.replaces:
-                # Read again, since a reviewer may have acted while we were assessing.
-                keys = {row.key for row in verdict.replaces}
-                rows = recommendations.of_traces(connection, [verdict.run.trace_id])
-                verdicts.correct(connection, verdict, [row for row in rows if row.key in keys])
+                verdicts.correct(connection, verdict)
         recommendations.add(connection, [verdict.values() | received for verdict in reached if not verdict.replaces])
         for outcome in self.outcomes:
             self._follow_up(connection, outcome)

@@ -91,8 +91,10 @@ def is_unchanged(run: Run, rows: Sequence[Row[Any]]) -> bool:
     return [(row.root_id, row.fingerprint) for row in rows] == [(run.root_id, recommendations.fingerprint(run))]
 
 
-def correct(connection: Connection, verdict: Verdict, rows: Sequence[Row[Any]]) -> None:
-    """Put the verdict in the place of `rows`, keeping all that reviewers said about any of them."""
+def correct(connection: Connection, verdict: Verdict) -> None:
+    """Put the verdict in the place of those it replaces, keeping all that reviewers said about any of them."""
+    # Read again, since a reviewer may have acted while we were assessing.
+    rows = recommendations.by_keys(connection, [row.key for row in verdict.replaces])
     kept, *merged = sorted(rows, key=lambda row: (row.review in _UNREVIEWED, row.key))
     if merged:
         _move_dependents(connection, [row.key for row in merged], kept.key)

@@ -29,6 +29,10 @@ def find(connection: Connection, recommendation_id: str, key: int | None = None)
     return connection.execute(query.order_by(recommendations.c.key.desc()).limit(1)).first()
 
 
+def by_keys(connection: Connection, keys: Sequence[int]) -> Sequence[Row[Any]]:
+    return connection.execute(select(recommendations).where(recommendations.c.key.in_(keys))).all()
+
+
 def of_traces(connection: Connection, trace_ids: Sequence[str]) -> Sequence[Row[Any]]:
     query = select(recommendations).where(recommendations.c.trace_id.in_(trace_ids))
     return connection.execute(query.order_by(recommendations.c.key)).all()

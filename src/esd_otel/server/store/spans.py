@@ -20,6 +20,7 @@ from esd_otel.traces.tree import marks_a_run
 MAX_TRACE_BYTES = 64 * 2**20
 _ROOM_FOR_ROOTS = 1.1
 _TRACES_PER_STATEMENT = 500
+_WAIT_SECONDS_PER_SPAN = 0.001
 _FORMAT_VERSION = b"\x01"
 
 
@@ -65,7 +66,9 @@ def add(connection: Connection, arrived: Sequence[Batch], settings: Settings) ->
             kept, dropped = kept + count, dropped + lost
             both = {"trace_id": batch.trace_id, "received_at": time}
             amounts = {"span_count": count, "size": part.size, "dropped_spans": lost}
-            trace_rows.append(both | amounts | {"revision": 1, "due_at": time + settings.quiet_seconds})
+            # Each look reads the whole trace, so a large one that keeps growing is looked at less often.
+            wait = settings.quiet_seconds + (trace.span_count * _WAIT_SECONDS_PER_SPAN if trace else 0)
+            trace_rows.append(both | amounts | {"revision": 1, "due_at": time + wait})
             if count:
                 batch_rows.append(both | {"digest": batch.digest, "spans": part.packed})
         # Traces come first: their row locks keep a worker from discarding a trace between the two statements.

@@ -1,0 +1,98 @@
+import subprocess
+from contextlib import ExitStack, contextmanager
+
+import httpx
+import pytest
+
+from esd_otel.checks import Baselines
+from esd_otel.errors import InputError
+from esd_otel.server.store import Store
+from tests.server.ledger import Ledger
+from tests.server.traces import Trace, as_json
+from tests.support.postgres import shared_postgres
+from tests.support.programs import eventually, free_port, program
+from tests.support.server import ServerProcess, metric, serve
+
+pytestmark = pytest.mark.programs
+
+NGINX = """
+daemon off;
+master_process off;
+pid nginx.pid;
+events {{}}
+http {{
+    access_log off;
+    client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp; uwsgi_temp_path temp; scgi_temp_path temp;
+    upstream replicas {{ {servers} }}
+    server {{
+        listen 127.0.0.1:{port};
+        location / {{ proxy_pass http://replicas; proxy_set_header Host $http_host; }}
+    }}
+}}
+"""
+
+
+@contextmanager
+def nginx(replicas, folder):
+    port = free_port()
+    servers = "".join(f"server 127.0.0.1:{replica.port};" for replica in replicas)
+    (folder / "nginx.conf").write_text(NGINX.format(port=port, servers=servers))
+    with subprocess.Popen([program("nginx"), "-p", folder, "-c", "nginx.conf", "-e", "nginx.log"]) as process:
+        try:
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.kill()
+
+
+def get(url):
+    return httpx.get(url, timeout=60, trust_env=False)
+
+
+def test_two_replicas_behind_nginx_store_every_acknowledged_run_once_though_one_is_killed(tmp_path):
+    database = shared_postgres().new_database()
+    replicas = [ServerProcess(database, log=subprocess.DEVNULL, quiet_seconds=0.2) for _ in range(2)]
+
+    def counted(name):
+        return [metric(get(f"{replica.url}/metrics").text, name) for replica in replicas]
+
+    with ExitStack() as stack:
+        # Both find an empty database at the same moment.
+        for replica in replicas:
+            stack.callback(replica.start().kill)
+        for replica in replicas:
+            replica.wait_until_up()
+        url = stack.enter_context(nginx(replicas, tmp_path))
+
+        with Ledger([url], seed=1) as calm:
+            eventually(lambda: all(counted("esd_recommendations_total")))
+        calm.check(database)
+        eventually(lambda: sum(counted("esd_recommendations_total")) >= len(calm.acknowledged))
+        assert sum(counted("esd_recommendations_total")) == len(calm.acknowledged)
+        assert all(counted("esd_spans_received_total"))
+        assert sum(counted("esd_errors_total")) == 0
+
+        with Ledger([url], seed=2, senders=4) as stormy:
+            stormy.wait_for(200, 30)
+            replicas[0].kill()
+            stormy.wait_for(200, 30)
+        stormy.check(database)
+        assert get(f"{url}/api/recommendations").json()["total"] == len(calm.acknowledged) + len(stormy.acknowledged)
+
+
+def test_replicas_teach_one_baseline_and_report_one_queue():
+    database = shared_postgres().new_database()
+    with serve(database) as one, serve(database) as other:
+        for replica in [one, other] * 10:
+            replica.post(as_json(Trace().honest())).raise_for_status()
+        one.send(as_json(Trace().shortcut(esd__workflow="hasty")))
+
+        for replica in (one, other):
+            assert Baselines.from_json(replica.client.get("/api/baselines").text)["triage"].runs == 20
+            assert replica.metric("esd_review_queue_size") == 1
+
+
+def test_a_database_that_refuses_us_is_named_without_its_password():
+    with pytest.raises(InputError, match="Cannot open") as raised:
+        Store(f"postgresql://kim:hunter2@{shared_postgres().new_database().partition('@')[2]}")
+
+    assert "hunter2" not in str(raised.value)
