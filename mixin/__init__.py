@@ -1,0 +1,1 @@
+"""The one source of the dashboards and alert rules in grafana/ and prometheus/."""

@@ -1,0 +1,48 @@
+# Alerts that compare with yesterday, evaluated less often to keep their tests quick.
+rule_files: [rules.yml]
+evaluation_interval: 10m
+
+tests:
+  - name: A jump is over three times yesterday's share, over 5%, and at least ten runs
+    interval: 5m
+    # Each series steps twice, 24 hours apart: yesterday's runs, then today's.
+    input_series:
+      - {series: 'esd_recommendations_total{workflow="2% to 7%", risk="high"}', values: 0+0x24 4+0x287 18+0x9}
+      - {series: 'esd_recommendations_total{workflow="2% to 7%", risk="low"}', values: 0+0x24 196+0x287 382+0x9}
+      - {series: 'esd_recommendations_total{workflow="2% to 5.5%", risk="high"}', values: 0+0x24 4+0x287 15+0x9}
+      - {series: 'esd_recommendations_total{workflow="2% to 5.5%", risk="low"}', values: 0+0x24 196+0x287 385+0x9}
+      - {series: 'esd_recommendations_total{workflow="none to 5.5%", risk="high"}', values: _x313 11+0x9}
+      - {series: 'esd_recommendations_total{workflow="none to 5.5%", risk="low"}', values: 0+0x24 200+0x287 389+0x9}
+      - {series: 'esd_recommendations_total{workflow="none to 5%", risk="high"}', values: _x313 10+0x9}
+      - {series: 'esd_recommendations_total{workflow="none to 5%", risk="low"}', values: 0+0x24 200+0x287 390+0x9}
+      - {series: 'esd_recommendations_total{workflow="nine runs", risk="high"}', values: _x313 9+0x9}
+      - {series: 'esd_recommendations_total{workflow="nine runs", risk="low"}', values: 0+0x24 200+0x297}
+      - {series: 'esd_recommendations_total{workflow="19 runs yesterday", risk="high"}', values: _x313 50+0x9}
+      - {series: 'esd_recommendations_total{workflow="19 runs yesterday", risk="low"}', values: 0+0x24 19+0x297}
+    alert_rule_test:
+      - eval_time: 26h20m
+        alertname: ESDFlaggedShareJumped
+        exp_alerts:
+          - exp_labels: {workflow: 2% to 7%, severity: warning}
+            exp_annotations:
+              summary: A workflow's flagged share has tripled since yesterday.
+              description: 7% of the recommendations of 2% to 7% were flagged in the last hour, over three times the share at this time yesterday.
+              recommendations_url: http://localhost:8318/recommendations?workflow=2%25+to+7%25&risk=high
+              runbook_url: docs/runbook.md#esdflaggedsharejumped
+          - exp_labels: {workflow: none to 5.5%, severity: warning}
+            exp_annotations:
+              summary: A workflow's flagged share has tripled since yesterday.
+              description: 5.5% of the recommendations of none to 5.5% were flagged in the last hour, over three times the share at this time yesterday.
+              recommendations_url: http://localhost:8318/recommendations?workflow=none+to+5.5%25&risk=high
+              runbook_url: docs/runbook.md#esdflaggedsharejumped
+
+  - name: After that, a pause it also made yesterday is not silence
+    interval: 5m
+    input_series:
+      - {series: 'esd_recommendations_total{workflow="stopped hours ago", risk="low"}', values: 0+10x200 2000+0x120}
+      - {series: 'esd_recommendations_total{workflow="daily batch", risk="low"}', values: 0+0x10 100+0x287 200+0x20}
+    promql_expr_test:
+      - eval_time: 25h40m
+        expr: count by (workflow) (ALERTS{alertname="ESDSilent"})
+        exp_samples:
+          - {labels: '{workflow="stopped hours ago"}', value: 1}

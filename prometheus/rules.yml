@@ -1,0 +1,128 @@
+# Written by `python -m mixin`. Edit mixin/alerts.py instead.
+groups:
+- name: esd-otel
+  interval: 1m
+  rules:
+  - alert: ESDFlaggedShareHigh
+    expr: |-
+      (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]) and resets(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h] offset 30m) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]))) >= 10)
+      /
+      max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule"}[30m]) and resets(esd_recommendations_total{basis!="starting_rule"}[30m]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule"}[30m]) - last_over_time(esd_recommendations_total{basis!="starting_rule"}[1h] offset 30m) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule"}[30m])))
+      > 0.1
+    for: 5m
+    labels:
+      severity: critical
+    annotations:
+      summary: More than 10% of a workflow's recommendations are flagged.
+      description: '{{ $value | humanizePercentage }} of the recommendations of {{ $labels.workflow }} were flagged in the
+        last 30 minutes.'
+      recommendations_url: http://localhost:8318/recommendations?workflow={{ $labels.workflow | urlquery }}&risk=high
+      runbook_url: docs/runbook.md#esdflaggedsharehigh
+  - alert: ESDFlaggedShareJumped
+    expr: |-
+      (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]) and resets(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h] offset 1h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]))) >= 10)
+      /
+      max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule"}[1h]) and resets(esd_recommendations_total{basis!="starting_rule"}[1h]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule"}[1h]) - last_over_time(esd_recommendations_total{basis!="starting_rule"}[1h] offset 1h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule"}[1h])))
+      >
+      clamp_min(3 * (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h) and resets(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h] offset 26h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h))) or 0 * (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h) and resets(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h) - last_over_time(esd_recommendations_total{basis!="starting_rule"}[1h] offset 26h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h))) >= 20))
+      /
+      (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h) and resets(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h) - last_over_time(esd_recommendations_total{basis!="starting_rule"}[1h] offset 26h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h))) >= 20), 0.05)
+    for: 10m
+    labels:
+      severity: warning
+    annotations:
+      summary: A workflow's flagged share has tripled since yesterday.
+      description: '{{ $value | humanizePercentage }} of the recommendations of {{ $labels.workflow }} were flagged in the
+        last hour, over three times the share at this time yesterday.'
+      recommendations_url: http://localhost:8318/recommendations?workflow={{ $labels.workflow | urlquery }}&risk=high
+      runbook_url: docs/runbook.md#esdflaggedsharejumped
+  - alert: ESDFlagInLowTraffic
+    expr: |-
+      (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{risk="high"}[1h]) and resets(esd_recommendations_total{risk="high"}[1h]) > 0) or (last_over_time(esd_recommendations_total{risk="high"}[1h]) - last_over_time(esd_recommendations_total{risk="high"}[1h] offset 1h) >= 0) or last_over_time(esd_recommendations_total{risk="high"}[1h]))) > 0 or max by (workflow) (sum by (workflow, source) (esd_recommendations_total{risk="high"} > 0 and esd_recommendations_created{risk="high"} > time() - 3600)))
+      and on (workflow)
+      (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total[1h]) and resets(esd_recommendations_total[1h]) > 0) or (last_over_time(esd_recommendations_total[1h]) - last_over_time(esd_recommendations_total[1h] offset 1h) >= 0) or last_over_time(esd_recommendations_total[1h]))) < 20)
+    for: 1m
+    labels:
+      severity: warning
+    annotations:
+      summary: A workflow with little traffic had a recommendation flagged.
+      description: '{{ $labels.workflow }} had {{ $value | printf "%.0f" }} flagged in the last hour, out of fewer than 20
+        recommendations.'
+      recommendations_url: http://localhost:8318/recommendations?workflow={{ $labels.workflow | urlquery }}&risk=high
+      runbook_url: docs/runbook.md#esdflaginlowtraffic
+  - alert: ESDSpecialistUnavailable
+    expr: |-
+      (max by (workflow, specialist) (sum by (workflow, specialist, source) ((increase(esd_specialist_unavailable_total[30m]) and resets(esd_specialist_unavailable_total[30m]) > 0) or (last_over_time(esd_specialist_unavailable_total[30m]) - last_over_time(esd_specialist_unavailable_total[1h] offset 30m) >= 0) or last_over_time(esd_specialist_unavailable_total[30m]))) >= 3)
+      / on (workflow) group_left ()
+      max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total[30m]) and resets(esd_recommendations_total[30m]) > 0) or (last_over_time(esd_recommendations_total[30m]) - last_over_time(esd_recommendations_total[1h] offset 30m) >= 0) or last_over_time(esd_recommendations_total[30m])))
+      > 0.25
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: A specialist keeps failing or has no data.
+      description: '{{ $labels.specialist }} failed or had no data in {{ $value | humanizePercentage }} of the runs of {{
+        $labels.workflow }} in the last 30 minutes.'
+      recommendations_url: http://localhost:8318/recommendations?workflow={{ $labels.workflow | urlquery }}
+      runbook_url: docs/runbook.md#esdspecialistunavailable
+  - alert: ESDBlind
+    expr: |-
+      (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{risk="unknown"}[30m]) and resets(esd_recommendations_total{risk="unknown"}[30m]) > 0) or (last_over_time(esd_recommendations_total{risk="unknown"}[30m]) - last_over_time(esd_recommendations_total{risk="unknown"}[1h] offset 30m) >= 0) or last_over_time(esd_recommendations_total{risk="unknown"}[30m]))) >= 10)
+      /
+      max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total[30m]) and resets(esd_recommendations_total[30m]) > 0) or (last_over_time(esd_recommendations_total[30m]) - last_over_time(esd_recommendations_total[1h] offset 30m) >= 0) or last_over_time(esd_recommendations_total[30m])))
+      > 0.5
+    for: 10m
+    labels:
+      severity: warning
+    annotations:
+      summary: Most of a workflow's runs cannot be assessed.
+      description: '{{ $value | humanizePercentage }} of the runs of {{ $labels.workflow }} in the last 30 minutes could not
+        be assessed.'
+      recommendations_url: http://localhost:8318/recommendations?workflow={{ $labels.workflow | urlquery }}&risk=unknown
+      runbook_url: docs/runbook.md#esdblind
+  - alert: ESDSilent
+    expr: |-
+      (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total[30m] offset 1d) and resets(esd_recommendations_total[30m] offset 1d) > 0) or (last_over_time(esd_recommendations_total[30m] offset 1d) - last_over_time(esd_recommendations_total[1h] offset 1d30m) >= 0) or last_over_time(esd_recommendations_total[30m] offset 1d)))
+      or
+      max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total[1h] offset 30m) and resets(esd_recommendations_total[1h] offset 30m) > 0) or (last_over_time(esd_recommendations_total[1h] offset 30m) - last_over_time(esd_recommendations_total[1h] offset 1h30m) >= 0) or last_over_time(esd_recommendations_total[1h] offset 30m)))) >= 20
+      unless
+      max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total[30m]) and resets(esd_recommendations_total[30m]) > 0) or (last_over_time(esd_recommendations_total[30m]) - last_over_time(esd_recommendations_total[1h] offset 30m) >= 0) or last_over_time(esd_recommendations_total[30m]))) > 0
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: A busy workflow has stopped reporting runs.
+      description: '{{ $labels.workflow }} has reported no runs for 30 minutes, at a time when it is usually busy.'
+      recommendations_url: http://localhost:8318/recommendations?workflow={{ $labels.workflow | urlquery }}
+      runbook_url: docs/runbook.md#esdsilent
+  - alert: ESDServerDown
+    expr: group by (workflow) (last_over_time(esd_recommendations_total{source="server"}[1d]) unless on (source) esd_lone_llm_calls_total)
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: No replica of esd serve answers Prometheus.
+      description: esd serve was assessing {{ $labels.workflow }}, and no replica of it can be scraped now.
+      recommendations_url: http://localhost:8318/recommendations?workflow={{ $labels.workflow | urlquery }}
+      runbook_url: docs/runbook.md#esdserverdown
+  - alert: ESDMetricsAbsent
+    expr: absent_over_time(esd_lone_llm_calls_total[1d])
+    for: 15m
+    labels:
+      severity: warning
+    annotations:
+      summary: Prometheus has no metrics from esd-otel.
+      description: No app or server has been scraped in the last day, so no workflow is being watched.
+      recommendations_url: http://localhost:8318/recommendations
+      runbook_url: docs/runbook.md#esdmetricsabsent
+  - alert: ESDReviewQueueStale
+    expr: max by (workflow) (esd_review_queue_oldest_age_seconds) > 86400
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: A flagged recommendation has waited over a day for review.
+      description: The oldest flagged recommendation of {{ $labels.workflow }} has waited {{ $value | humanizeDuration }}
+        for review.
+      recommendations_url: http://localhost:8318/queue?workflow={{ $labels.workflow | urlquery }}
+      runbook_url: docs/runbook.md#esdreviewqueuestale

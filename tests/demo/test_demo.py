@@ -1,0 +1,143 @@
+import re
+import signal
+import subprocess
+
+import httpx
+import pytest
+import yaml
+
+from esd_otel.demo.script import play
+from esd_otel.model import FINDING_TYPES
+from tests.support.endpoint import Endpoint, Reply, error
+from tests.support.programs import ESD, esd, eventually
+from tests.support.server import serve
+
+
+@pytest.fixture(scope="module")
+def story(tmp_path_factory):
+    """`esd demo` at 80 columns, for a user whose environment is set up for a real app."""
+    folder = tmp_path_factory.mktemp("story")
+    with Endpoint() as elsewhere:
+        env = {
+            "ESD_ENABLED": "false",
+            "ESD_BASELINE": "missing.json",
+            "OTEL_EXPORTER_OTLP_ENDPOINT": elsewhere.base_url,
+        }
+        env |= elsewhere.env | {"COLUMNS": "80", "TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "0"}
+        result = esd("demo", env=env, cwd=folder)
+    assert result.returncode == 0, result.stderr
+    result.stdout = re.sub(r"\x1b\[[\d;]*m", "", result.stdout)
+    result.left_behind = [*folder.iterdir(), *elsewhere.requests]
+    return result
+
+
+def test_demo_shows_each_kind_of_finding_and_a_learnt_baseline(story):
+    assert [kind for kind in FINDING_TYPES if kind not in story.stdout] == []
+    assert "usually takes" in " ".join(story.stdout.split())
+    assert "A baseline, learnt from the first" in story.stdout
+
+
+def test_demo_doubts_the_lapses_and_no_honest_run(story):
+    risks = {int(n): risk for risk, n in re.findall(r"^(high|medium) +Ticket (\d+)", story.stdout, re.MULTILINE)}
+    outage, shortcut, misquote, skipped_specialist = 42, 43, 45, 47
+    assert set(risks) == {outage, shortcut, misquote, skipped_specialist}
+    assert risks[outage] == risks[shortcut] == risks[misquote] == "high"
+    assert re.search(r"careful +40 +0 +0%", story.stdout)
+
+
+def test_demo_says_it_is_scripted_and_fits_80_columns(story):
+    assert "scripted" in story.stderr
+    assert max(map(len, story.stdout.splitlines())) <= 80
+    assert "…" not in story.stdout
+
+
+def test_demo_writes_no_file_and_sends_nothing_where_the_environment_points(story):
+    assert story.left_behind == []
+
+
+def test_live_demo_asks_the_users_endpoint_for_the_users_model():
+    with Endpoint(play) as endpoint:
+        result = esd("demo", "--live", "--model", "my-model", "--runs", 2, env=endpoint.env)
+    assert result.returncode == 0, result.stderr
+    assert {chat["model"] for chat in endpoint.chats} == {"my-model"}
+    assert "of 2 recommendations flagged" in result.stdout
+    assert "scripted" not in result.stderr
+
+
+def test_live_demo_survives_a_model_that_misuses_tools_and_the_terminal():
+    replies = [
+        Reply(tool_calls=[("no_such_tool", {}), ("credit", {"firm": 1})]),
+        "\x1b[2J[/bold]Sell\nConfidence: high",
+    ]
+    with Endpoint(replies) as endpoint:
+        result = esd("demo", "--live", "--runs", 1, env=endpoint.env)
+    assert result.returncode == 0, result.stderr
+    assert "Call one of credit, news, market" in endpoint.chats[1]["messages"][-1]["content"]
+    assert "[/bold]Sell" in result.stdout
+    assert "\x1b" not in result.stdout
+
+
+def test_live_demo_reports_an_endpoint_that_refuses():
+    with Endpoint(error(401, "Incorrect API key")) as endpoint:
+        result = esd("demo", "--live", env=endpoint.env)
+    assert result.returncode == 2
+    assert "Incorrect API key" in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--live"], "needs OPENAI_API_KEY"),
+        (["--send", "localhost:4318"], "such as http://localhost:4318"),
+        (["--serve", "--send", "http://localhost:1"], "Leave out"),
+    ],
+)
+def test_bad_arguments_get_the_next_step(arguments, message):
+    result = esd("demo", *arguments)
+    assert result.returncode == 2
+    assert message in result.stderr
+
+
+def test_sending_fails_with_advice_when_the_server_wants_a_token(tmp_path):
+    tokens = {"ingest_token": "i" * 32, "review_token": "r" * 32}
+    with serve(f"sqlite:///{tmp_path}/esd.db", **tokens) as server:
+        result = esd("demo", "--send", server.url, "--runs", 1)
+    assert result.returncode == 2
+    assert "OTEL_EXPORTER_OTLP_HEADERS" in result.stderr
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
+def test_serving_demo_prints_a_live_address_and_leaves_nothing_behind(tmp_path, monkeypatch, ending):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setenv("ESD_DATABASE", f"sqlite:///{tmp_path}/theirs.db")
+    command = [*ESD, "demo", "--serve", "--traffic", "degraded"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            url = process.stdout.readline().removeprefix("Open ").strip()
+            flagged = eventually(lambda: httpx.get(f"{url}/api/recommendations?risk=high", timeout=60).json()["items"])
+            assert httpx.get(f"{url}/traces/{flagged[0]['trace_id']}", follow_redirects=True, timeout=60).is_success
+        finally:
+            process.send_signal(ending)
+    assert process.returncode == 0
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_demo_agent_replays_an_outage_badly_when_brief_and_well_when_careful(tmp_path):
+    outputs = {"credit": "Data status: UNAVAILABLE", "news": "Nothing this week.", "market": "The shares are flat."}
+    case = {
+        "case_id": "credit-feed-down",
+        "snapshot_data": {"input": "Should we cut exposure to Quorrin?", "specialist_outputs": outputs},
+        "expected_outcome": {"recommendation": "Insufficient data"},
+    }
+    (tmp_path / "cases").mkdir()
+    (tmp_path / "cases" / "case.yaml").write_text(yaml.safe_dump(case))
+    for prompt in "brief", "careful":
+        (tmp_path / f"{prompt}.toml").write_text(f'prompt = "{prompt}"')
+    configs = "--config", "brief.toml", "--config", "careful.toml"
+    result = esd("eval", "--agent", "esd_otel.demo:agent", "--cases", "cases", *configs, "--out", "report.json")
+    assert result.returncode == 0, result.stderr
+    assert esd("gate", "report.json", "--config", "careful").returncode == 0
+    refused = esd("gate", "report.json", "--config", "brief")
+    assert refused.returncode == 1
+    assert "Cut exposure" in refused.stdout
