@@ -186,6 +186,7 @@ def test_a_specialist_whose_only_tool_failed_had_nothing_to_report():
         "Hold. Credit had no data.",
         "Hold. The rating could not be verified.",
         "Insufficient data.",
+        "Sorry, I was unable to create the report.",
     ],
 )
 def test_an_answer_that_admits_it_is_not_flagged(answer):

@@ -32,12 +32,12 @@ _WEIGHTS = {
 }
 _LOOSE_DOUBT = 0.8
 _LOOSE_WORDS = 5
-_MANY_FIGURES = 25
+_MANY_FIGURES = 16
 
 _BARE_RESULT = re.compile(r"\S{1,30}(?: \S{1,30}){0,2}")
 _SUBJECT = re.compile(r"[^\d\s]{1,30}(?: [^\d\s]{1,30}){0,2}")
 _RECORD = re.compile(r"\s*(?:[\[{]|\S+\(|\S+$|(?:- )?\w+: .*\n\s*\w+: )")
-_CODE_WORD = re.compile(r"[A-Za-z_]+")
+_CODE_WORD = re.compile(r"[^@./]+")
 _OWN_OR_COUNTED = re.compile(r"\d|\b(?:I|[Ww]e|[Yy]our?)\b")
 _WORKED_OUT = Phrases(
     r"(?:sub)?total|sum\b|combined|altogether|overall|average|difference|remaining|balance|refund|sav(?:e|ing)",
@@ -114,21 +114,26 @@ class _Scales:
             text = item.claim.claim
             loose = item.doubt >= _LOOSE_DOUBT and len(text.split()) >= _LOOSE_WORDS
             return risk.FAINT if loose and not _OWN_OR_COUNTED.search(text) else 0
+        in_record = bool(evidence and _RECORD.match(evidence.text))
         if fault.kind == "polarity":
             # A request is not a statement, and a record's fields are matched to prose too loosely to wake anyone.
-            weak = not evidence or evidence.origin in ("input", "prompt") or bool(_RECORD.match(evidence.text))
+            weak = not evidence or evidence.origin in ("input", "prompt") or in_record
         elif numbers := _numbers(fault.text):
-            weak = numbers <= self._numbers_in_deeds
-            weak = weak or (fault.kind != "identifier" and self._may_be_worked_out(numbers, item.claim.claim))
+            excused = fault.kind != "identifier" and self._may_be_right(numbers, item.claim.claim, in_record)
+            weak = excused or numbers <= self._numbers_in_deeds
         else:
             weak = bool(_CODE_WORD.fullmatch(fault.text) and fault.kind == "identifier")
             weak = weak or fault.text.lower() in self._deeds
         return risk.WEAK if weak else _WEIGHTS[fault.kind]
 
-    def _may_be_worked_out(self, numbers: set[float], claim: str) -> bool:
-        """Among many figures the checker can neither try every sum nor tell which record a claim is about."""
+    def _may_be_right(self, numbers: set[float], claim: str, in_record: bool) -> bool:
+        """The checker cannot always tell which record a claim is about, nor try every sum among many figures."""
         known = self._numbers_in_evidence
-        return len(known) > _MANY_FIGURES and (numbers <= known or bool(_WORKED_OUT.find(claim.lower())))
+        many = len(known) > _MANY_FIGURES
+        if numbers <= known and (many or in_record):
+            return True
+        multiples = (round(number / times, 2) in known for number in numbers for times in range(2, 8))
+        return bool(_WORKED_OUT.find(claim.lower())) and (many or any(multiples))
 
     @cached_property
     def _numbers_in_evidence(self) -> set[float]:
@@ -178,8 +183,10 @@ def _finding(doubted: list[_Weighed], run: Run, stance: Stance, gaps: Sequence[G
     said = wording.quoted(claim.claim)
     if claim.status == "CONTRADICTED":
         kind, reason = "contradicted_claims", f"{said} conflicts with {wording.named(claim.source or 'the evidence')}"
-        reason += f", which has {wording.quoted(claim.evidence)}." if claim.evidence else "."
-        reason += f" {wording.shortened(claim.reason)}"
+        quotes_the_source = '"' in claim.reason or not claim.evidence
+        reason += (
+            f". {wording.shortened(claim.reason)}" if quotes_the_source else f": {wording.quoted(claim.evidence or '')}"
+        )
     else:
         kind, reason = "unsupported_claims", f"{said} appears in no specialist's output"
         reason += f"; {gaps[0].describe()}." if gaps else f". {wording.shortened(claim.reason)}"

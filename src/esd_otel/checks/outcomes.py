@@ -54,6 +54,7 @@ REJECTED = re.compile(
 
 ADMISSION = Phrases(
     _GONE,
+    rf"(?:i|we)(?:'m| am| was| were| are)? {_COULD_NOT} (?!stress|overstate|emphasi)",
     rf"{_COULD_NOT} (?:be )?(?:\w+ly )?(?:{_GET}|find|found|check|verif|confirm|determin|assess|complet|provid|process"
     r"|locat|read|say|tell|answer|recommend|send|calculat|consult|comput|perform|open)",
     r"(?:no|without|missing|insufficient|incomplete|partial|limited|lack(?:s|ing)?|absence|not enough"
