@@ -52,7 +52,7 @@ class App:
 
     @property
     def spans_held(self):
-        return len(self.processor._engine.runs._run_of)
+        return len(self.processor._engine.runs.run_of)
 
 
 def total(families, name, **labels):

@@ -161,7 +161,7 @@ class Recommendation:
                 "it, run `esd doctor` for the fix."
             )
             return
-        self._span, self._run = span, through.runs.find(span.context)
+        self._span, self._run = span, through.runs.run_of.get(span.context.span_id)
         if self._question is not None and (result := result_text(self._question)):
             text = names.REDACTED if pipeline.hide_inputs else self._fit(result[0])
             self._set({names.INPUT: text, "input.mime_type": result[1]})
@@ -191,11 +191,11 @@ class Recommendation:
         self._verdict = None
         if self._span and self._run is not None and self._engine and self._pipeline:
             with self._guard():
-                spans, whole = self._engine.runs.spans(self._run)
-                root = read_span(self._span)
-                root = root._replace(attributes={**root.attributes, **self._attributes}, end_ns=ended)
-                spans = [root, *(span for span in spans if span.span_id != root.span_id)]
-                run = run_at(root.span_id, spans, self._pipeline.settings)
+                spans, whole = self._engine.runs.read(self._run)
+                root = spans.get(self._run.root_id) or read_span(self._span)
+                attributes = {**root.attributes, **self._attributes}
+                spans[self._run.root_id] = root._replace(attributes=attributes, end_ns=ended)
+                run = run_at(root.span_id, spans.values(), self._pipeline.settings)
                 if failed or not whole:
                     run = replace(run, status="failed" if failed else "incomplete")
                 self._verdict = self._pipeline.assess(run)

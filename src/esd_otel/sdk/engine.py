@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 from weakref import WeakSet
 
@@ -46,7 +45,7 @@ class Engine:
         self._options: dict[str, Any] = {}
         self._port: MetricsPort | None = None
         self._refresher: BaselineSource | None = None
-        self._forked = False
+        self.forked = False
 
     def configure(self, **options: Any) -> None:
         """Apply the options that are not None, on top of those from earlier calls."""
@@ -92,49 +91,35 @@ class Engine:
     def use_provider(self, provider: trace.TracerProvider) -> None:
         self._tracer = provider.get_tracer(names.SCOPE)
 
-    def span_started(self, span: ReadableSpan) -> None:
-        if self._forked:
-            self._resume_after_fork()
-        if span.name != names.ASSESSMENT_SPAN:
-            self.runs.start(span)
-
-    def span_ending(self, span: ReadableSpan, pipeline: Pipeline) -> None:
-        """The last moment at which a root can take our attributes."""
-        run = self.runs.find(span.context)
-        if run is not None and (run.root is span or is_marked(span)):
-            self.span_ended(span, pipeline)
-
-    def span_ended(self, span: ReadableSpan, pipeline: Pipeline) -> None:
-        run = self.runs.end(span)
-        if run is None or run.key in run.live:
-            return
-        root = run.ended.get(run.key)
-        if root is None:
-            return
+    def root_ended(self, run: OpenRun, pipeline: Pipeline) -> None:
+        """Called as the root ends, and again for each span of the run that ends after it."""
+        outer = run.outer
         if is_block(run.root):
             # A `recommendation` block assesses itself.
             self.runs.close(run, was_run=True)
         elif not _still_working(run):
-            self._finish(run, root, pipeline)
+            self._finish(run, pipeline)
+        if run.closed and outer and not outer.closed and outer.root_id not in outer.live:
+            self.root_ended(outer, pipeline)
 
     def write_result(self, root: ReadableSpan, verdict: Verdict, pipeline: Pipeline) -> None:
         with pipeline.guard("attributes"):
             write_result(root, to_attributes(verdict.assessment, quote_text=pipeline.quote_text), self.tracer)
 
-    def _finish(self, open_run: OpenRun, root: Span, pipeline: Pipeline) -> None:
-        marked = is_marked(root)
-        if not marked and (open_run.leftover or not _has_own_work(open_run)):
+    def _finish(self, open_run: OpenRun, pipeline: Pipeline) -> None:
+        spans, whole = self.runs.read(open_run)
+        marked, root = is_marked(open_run.root), spans.get(open_run.root_id)
+        if root is None or (not marked and (open_run.leftover or not _has_own_work(open_run))):
             self.runs.close(open_run, was_run=open_run.leftover)
             return
-        spans, whole = self.runs.spans(open_run)
         run, lone_calls = None, 0
         try:
             if marked:
-                run = run_at(root.span_id, spans, pipeline.settings)
+                run = run_at(root.span_id, spans.values(), pipeline.settings)
             else:
                 # The root's own parent may be local and long gone, as when a request starts a background job.
-                top = root._replace(remote_parent=root.parent_id is not None)
-                found, lone_calls, _ = assemble([top if span is root else span for span in spans], pipeline.settings)
+                spans[open_run.root_id] = root._replace(remote_parent=root.parent_id is not None)
+                found, lone_calls, _ = assemble(spans.values(), pipeline.settings)
                 run = next((run for run in found if run.root_id == root.span_id), None)
         finally:
             first = self.runs.close(open_run, was_run=marked or run is not None)
@@ -153,7 +138,8 @@ class Engine:
 
     def _count_drop(self, reason: str, run: OpenRun) -> None:
         """Spans with no agent work in them, such as a long connection's, were never going to be a run."""
-        run.is_work = run.is_work or is_marked(run.root) or (not run.overflowed_ns and _has_own_work(run))
+        if run.is_work is None:
+            run.is_work = is_marked(run.root) or _has_own_work(run)
         if self.pipeline and run.is_work:
             self.pipeline.count(lambda metrics: metrics.dropped(reason))
 
@@ -182,15 +168,15 @@ class Engine:
             port.start()
 
     def _forget_after_fork(self) -> None:
-        self._forked = True
+        self.forked = True
         self.runs.forget_after_fork()
         for worker in (self._port, self._refresher):
             if worker:
                 worker.forget_after_fork()
 
-    def _resume_after_fork(self) -> None:
+    def resume_after_fork(self) -> None:
         """Threads do not survive a fork. They start again with the child's first span, as most children make none."""
-        self._forked = False
+        self.forked = False
         for worker in (self._port, self._refresher):
             if worker:
                 worker.start()
@@ -198,9 +184,9 @@ class Engine:
 
 def _has_own_work(run: OpenRun) -> bool:
     """Whether a request, tool or agent is in it, outside the recommendations that it holds."""
-    ended = (span for key, span in list(run.ended.items()) if key not in run.nested)
-    live = (read_span(span) for key, span in list(run.live.items()) if key not in run.nested)
-    return any(read_step(span).kind in ("llm", "tool", "agent") for span in chain(ended, live))
+    own = (span for key, span in list(run.spans.items()) if key not in run.nested)
+    steps = (read_step(span if isinstance(span, Span) else read_span(span)) for span in own)
+    return any(step.kind in ("llm", "tool", "agent") for step in steps)
 
 
 def _still_working(run: OpenRun) -> bool:
@@ -216,7 +202,7 @@ def _still_working(run: OpenRun) -> bool:
 def _current_run() -> OpenRun | None:
     if current is None or current.pipeline is None:
         return None
-    return current.runs.find(trace.get_current_span().get_span_context())
+    return current.runs.run_of.get(trace.get_current_span().get_span_context().span_id)
 
 
 def _forget_after_fork() -> None:

@@ -37,6 +37,10 @@ class Guard:
     ) -> bool:
         if not isinstance(error, Exception):
             return False
+        self.report(error)
+        return True
+
+    def report(self, error: Exception) -> None:
         say_once(
             f"{type(error).__name__} in {self._where}; the app is unaffected. Repeats are only counted, in "
             f'esd_errors_total{{where="{self._where}"}}.',
@@ -45,4 +49,3 @@ class Guard:
         if self._count:
             with suppress(Exception):
                 self._count(self._where)
-        return True

@@ -11,9 +11,11 @@ from prometheus_client import CollectorRegistry
 
 from esd_otel.sdk import engine
 from esd_otel.sdk.faults import Guard
+from esd_otel.sdk.open_runs import is_marked
 from esd_otel.sdk.pipeline import Callback, Check
 from esd_otel.sdk.provider import provider_of
 from esd_otel.settings import Settings
+from esd_otel.traces import names
 
 
 class ESDSpanProcessor(SpanProcessor):
@@ -34,21 +36,35 @@ class ESDSpanProcessor(SpanProcessor):
                 settings=settings, registry=registry, on_assessment=on_assessment, checks=checks, **overrides
             )
 
+    # These three run for every span in the app, so they use a bare `try`, which costs nothing.
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
-        if pipeline := self._engine.pipeline:
-            with pipeline.guard("processor"):
-                if self._engine is engine.current or not self._is_superseded(span):
-                    self._engine.span_started(span)
+        through = self._engine
+        if pipeline := through.pipeline:
+            try:
+                if through.forked:
+                    through.resume_after_fork()
+                if span.name != names.ASSESSMENT_SPAN and (through is engine.current or not self._is_superseded(span)):
+                    through.runs.start(span)
+            except Exception as error:
+                pipeline.guard("processor").report(error)
 
     def _on_ending(self, span: Span) -> None:
+        """The last moment at which a root can take our attributes."""
         if pipeline := self._engine.pipeline:
-            with pipeline.guard("processor"):
-                self._engine.span_ending(span, pipeline)
+            try:
+                run = self._engine.runs.run_of.get(span.context.span_id)
+                if run and (run.root is span or is_marked(span)):
+                    self.on_end(span)
+            except Exception as error:
+                pipeline.guard("processor").report(error)
 
     def on_end(self, span: ReadableSpan) -> None:
         if pipeline := self._engine.pipeline:
-            with pipeline.guard("processor"):
-                self._engine.span_ended(span, pipeline)
+            try:
+                if run := self._engine.runs.end(span):
+                    self._engine.root_ended(run, pipeline)
+            except Exception as error:
+                pipeline.guard("processor").report(error)
 
     def force_flush(self, timeout_millis: int = 30_000) -> bool:
         """A run is reported as it ends, so nothing is ever waiting."""

@@ -20,19 +20,26 @@ _KINDS = {kind: kind.name.lower() for kind in SpanKind}
 _probe: ContextVar[None] = ContextVar("esd_otel.probe")
 
 
+def attributes_of(span: Span | ReadableSpan) -> Mapping[str, Any]:
+    """The plain dict behind an SDK span, where a missing key costs a twentieth of what it does in the public view."""
+    try:
+        return span._attributes._dict  # type: ignore[union-attr,no-any-return]
+    except AttributeError:
+        return span.attributes or {}
+
+
 def read_span(span: ReadableSpan) -> Span:
-    """A copy of an open or ended span, as a server would receive it."""
+    """An open or ended span as it stands, as a server would receive it."""
     ids, parent, status, scope = span.context, span.parent, span.status, span.instrumentation_scope
-    attributes: Any = span.attributes
-    events = span.events
+    attributes, events, ended = attributes_of(span), span.events, span.end_time
     return Span(
         f"{ids.trace_id:032x}",
         f"{ids.span_id:016x}",
         f"{parent.span_id:016x}" if parent else None,
         span.name,
         span.start_time or 0,
-        span.end_time,
-        attributes.copy(),
+        ended,
+        dict(attributes) if ended is None else attributes,
         _KINDS[span.kind],
         (status.description or "") if status.status_code is StatusCode.ERROR else None,
         scope.name if scope else "",

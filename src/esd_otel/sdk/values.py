@@ -31,7 +31,7 @@ def result_text(value: Any) -> tuple[str, str] | None:
     if isinstance(value, str):
         return str.__str__(value), TEXT
     try:
-        return json.dumps(value, default=_result_part, ensure_ascii=False), JSON
+        return _RESULTS.encode(value), JSON
     except _UnreadableError:
         return None
     except (TypeError, ValueError):
@@ -41,7 +41,7 @@ def result_text(value: Any) -> tuple[str, str] | None:
 def arguments_text(arguments: Mapping[str, Any]) -> str:
     """A JSON object. An argument that is not plain data shows only its type, which is the same in a replay."""
     try:
-        return json.dumps(arguments, default=_argument_part, ensure_ascii=False)
+        return _ARGUMENTS.encode(arguments)
     except (TypeError, ValueError, RecursionError):
         if len(arguments) == 1:
             return json.dumps({name: _type_of(value) for name, value in arguments.items()})
@@ -105,3 +105,7 @@ def _plain_data(value: Any) -> Any:
 
 def _type_of(value: Any) -> str:
     return f"<{type(value).__name__}>"
+
+
+_RESULTS = json.JSONEncoder(default=_result_part, ensure_ascii=False)
+_ARGUMENTS = json.JSONEncoder(default=_argument_part, ensure_ascii=False)
