@@ -11,7 +11,7 @@ from esd_otel.model import Claim
 Verdict = Literal["GROUNDED", "MIXED", "HIGH_RISK", "NOT_CHECKED"]
 
 _DOUBT_BY_STATUS = {"SUPPORTED": 0.0, "UNSUPPORTED": 0.75, "CONTRADICTED": 1.0}
-_WEIGHT_OF_WORST_CLAIM = 0.8
+_WEIGHT_OF_WORST_CLAIM = 0.7
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from esd_otel.errors import InputError
@@ -15,14 +14,13 @@ from esd_otel.grounding.lexical.claims import Statement, split_claims
 from esd_otel.grounding.lexical.date_match import check_dates
 from esd_otel.grounding.lexical.fields import check_fields
 from esd_otel.grounding.lexical.figure_match import check_figures
-from esd_otel.grounding.lexical.figures import Figure
 from esd_otel.grounding.lexical.index import Index, Passage
 from esd_otel.grounding.lexical.inquiry import Earlier, Fault, FaultKind, Inquiry
 from esd_otel.grounding.lexical.names import check_identifiers, check_names
 from esd_otel.grounding.lexical.polarity import check_polarity
 from esd_otel.grounding.lexical.reading import Reading, blanked
-from esd_otel.grounding.lexical.scoring import doubt
-from esd_otel.grounding.lexical.wording import measure_wording
+from esd_otel.grounding.lexical.scoring import doubt, is_too_loose
+from esd_otel.grounding.lexical.wording import measure_wording, new_words
 from esd_otel.grounding.result import GroundingResult, from_claims, not_checked
 from esd_otel.model import Claim, ClaimStatus
 
@@ -35,6 +33,8 @@ MAX_SOURCE_CHARS = 4_000_000
 MAX_RESPONSE_CHARS = 200_000
 _MAX_QUESTION_CHARS = 4000
 _NEAREST = 4
+_GRAVEST_FIRST = get_args(FaultKind)
+_CONTRADICTIONS = _GRAVEST_FIRST[:2]
 _DIGIT = re.compile(r"\d")
 _CITATION = re.compile(
     r"(?i)\[\^?\d{1,3}(?:, ?\d{1,3})*\]|\b(?:passage|source|document|step|option|section)s? #?\d\d?\b(?![.,]\d|%)(?:(?:,? and |, | & )\d\b)*"
@@ -97,18 +97,18 @@ def _without_citations(text: str) -> str:
 
 
 def _conclude(statement: Statement, inquiry: Inquiry) -> Examined:
-    level = doubt(inquiry.signs)
-    faults = sorted(inquiry.faults, key=lambda fault: get_args(FaultKind).index(fault.kind))
-    if not faults and level >= 0.5:
-        faults = [Fault("wording", statement.text, "Too little of this is in the source.")]
+    faults = sorted(inquiry.faults, key=lambda fault: _GRAVEST_FIRST.index(fault.kind))
+    if not faults and is_too_loose(inquiry.signs, len(inquiry.new_terms)):
+        faults = [Fault("wording", statement.text, f"The source has nothing on {new_words(inquiry)}.")]
     passage = next(iter(inquiry.nearest), inquiry.found_in)
     status: ClaimStatus = "SUPPORTED"
-    reason = (
-        f"It follows from the source: {'; '.join(inquiry.workings)}." if inquiry.workings else "The source says this."
-    )
     if faults:
-        status = "CONTRADICTED" if faults[0].kind in ("other_figure", "polarity") else "UNSUPPORTED"
-        reason, passage, level = faults[0].reason, faults[0].passage or passage, max(level, 0.5)
+        status = "CONTRADICTED" if faults[0].kind in _CONTRADICTIONS else "UNSUPPORTED"
+        reason, passage = faults[0].reason, faults[0].passage or passage
+    elif inquiry.workings:
+        reason = f"It follows from the source: {'; '.join(inquiry.workings)}."
+    else:
+        reason = "It matches the source." if passage else "Nothing in it differs from the source."
     evidence, source = (passage.text, passage.source or None) if passage else (None, None)
     claim = Claim(statement.text, status, reason, evidence, source, statement.start, statement.end)
-    return Examined(claim, level, tuple(faults))
+    return Examined(claim, doubt(inquiry.signs, supported=not faults), tuple(faults))

@@ -32,13 +32,13 @@ _COURTESY = _any_of(
     no problem; you ?(?:'re|are) (?:\w+ )?welcome; (?:best|kind|warm) (?:regards|wishes); regards; sincerely; cheers;
     (?:good)?bye; take care; safe travels; have an? (?:\w+ ){{1,4}}(?:day|trip|flight|evening|weekend|one); enjoy;
     (?:{_SPEAKER} )?(?:so |very )?(?:sorry|apologi[sz]e|hope|(?:be )?(?:glad|happy|here) to|glad); my (?:apologies|pleasure);
-    {_SPEAKER} (?:understand|appreciate|wish|empathi[sz]e|can help); let (?:me|us); let's; feel free; (?:do not|don't) hesitate;
+    {_SPEAKER} (?:understand|appreciate|wish you|empathi[sz]e|can help); let (?:me|us); let's; feel free; (?:do not|don't) hesitate;
     (?:i|we)(?:'ll| will) (?:now )?(?:check|look|help|try|need); it was a pleasure; that's a (?:good|great) question"""
 )
 _ADVICE = _any_of(
     rf"""{_SPEAKER} (?:recommend|suggest|advise|encourage|urge|need); (?:my|our) (?:advice|recommendation|suggestion);
     (?:recommend(?:ation|ed action|ed)?|advice|suggestion|tip|next steps?|action|decision)(?=["*]*:); recommend;
-    (?:you|we) (?:\w+ )?(?:should(?! know| be aware| note)|ought to|(?:may|might|could) (?:also )?(?:want|wish|like|consider|try)|could);
+    (?:you|we) (?:\w+ )?(?:should(?! know| be (?:aware|fine)| note)|ought to|(?:may|might|could) (?:also )?(?:want|wish|like|consider|try)|could);
     it(?: is|'s| would be| may be| might be) (?:\w+ )?(?:advisable|recommended|best|wise|worth|a good idea|prudent) ;
     please; kindly; consider; (?:make|be) sure; remember to; try; if you (?:\w+ )?(?:need|have any|would like|want|wish|decide|prefer|can|could);
     if you'd like; should you; if there(?: is|'s) anything; for (?:more|further) (?:information|details|help|assistance)"""
@@ -63,7 +63,7 @@ _ADMISSION = re.compile(
         (?: \w+){{0,3}}? (?:know|sure|certain|aware|find|found|say|tell|answer|determine|confirm|verify|access|see|locate|
         retrieve|provide|help|assist|assess|information|data|details|figures?|get|give|have|comment|check);
         \b{_SPEAKER} (?:unable to|not able to|cannot|can't|could ?n[o']t)\b; \b{_SPEAKER} (?:have |found )?(?:no (?:\w+ )?(?:idea|information|data|access|way|record|details)|unsure|uncertain);
-        \b(?:unable|not possible|impossible) to (?:answer|determine|say|tell|confirm|verify|find|retrieve|assess);
+        \bnone of the (?:sources|passages|documents); \b(?:unable|not possible|impossible) to (?:answer|determine|say|tell|confirm|verify|find|retrieve|assess);
         \b(?:sources?|passages?|texts?|articles?|documents?|context|data|information|reports?|records?|results?)
         (?: \w+){{0,2}} (?:do|does|did){_NOT} (?:\w+ly )?(?:say|mention|specify|state|provide|contain|give|indicate|include|list|cover);
         \b(?:no|not enough|insufficient) (?:\w+ )?(?:information|data|mention|details)\b;
@@ -75,9 +75,12 @@ _ADMISSION = re.compile(
 _ADMISSION_HINT = re.compile(r"un(?:av|cl|ce|kn|sp|su)|insuff|imposs")
 _TURN = re.compile(
     r"[,;] (?:but|however|so|yet|although|though|as|which|given)\b,? | (?:but|because|since|given that) |; | [—–] |—"
-    r"|, (?=(?:would|do|shall|can|could) (?:you|i|we) |please |(?:and )?[Ii][ '])| other than |，(?:但是?|不过|因为)?"
+    r"|, (?=(?:would|do|shall|can|could) (?:you|i|we) |(?:what|how) (?:is|are|do|about) |please |(?:and )?[Ii][ '])| other than |，(?:但是?|不过|因为)?"
 )
-_DID_YOU_KNOW = re.compile(r"(?i)did you know,? (?:that )?(?!wh|how|if|about)")
+_DID_YOU_KNOW = re.compile(
+    r"(?i)(?:(?:did you know|are you aware),?(?: that)?|do you know that) (?!wh|how|if|about|of)"
+)
+_PRESUPPOSED = re.compile(r", (?=(?:which|where|who) )|, given that ")
 _AFTER_OPENING = re.compile(r"[,:!] | that | to (?:say|report|confirm) ")
 _MARKUP = re.compile(
     r"(?:\s|[>•◦▪·‣✅❌✓✔⚠️]|[-*+–](?=\s)|#{1,6}(?=\s)|\(?\d{1,2}[.)](?=\s)|\d{1,2}、|</?\w{1,40}>){0,40}"
@@ -149,6 +152,8 @@ def _asserted(sentence: str) -> Iterator[tuple[int, int]]:
         yield 0, len(sentence)
         return
     if kinds[-1] == "question" and re.match(r"(?i)(?:wh|how|do|did|is|are|can|could|would|shall|will|have)", sentence):
+        if aside := _PRESUPPOSED.search(sentence):
+            yield aside.end(), len(sentence)
         return
     for (start, end), kind in zip(parts, kinds, strict=True):
         if not kind:

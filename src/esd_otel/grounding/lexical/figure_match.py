@@ -154,8 +154,8 @@ def _needs_no_source(claim: str, count: Figure, figures: int) -> bool:
     before, after = claim[: count.start].lower(), claim[count.start + len(count.text) :]
     if (count.text[0].isalpha() and count.written <= 3) or before.endswith(("the ", "these ", "all ")):
         return True
-    is_factor = before.endswith(("for ", "* ", "× ", "x ")) or after.startswith((" *", " ×", " x "))
-    return (is_factor and figures > 1) or after.startswith(" a week")
+    is_factor = before.endswith("for ") or re.search(rf"\b{count.written:g} ?[*×x] |[*×] ?{count.written:g}\b", claim)
+    return bool(is_factor and figures > 1) or after.startswith(" a week")
 
 
 def _derivation(inquiry: Inquiry, figure: Figure, rival: Place | None) -> str | None:

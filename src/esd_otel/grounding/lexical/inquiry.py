@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass, field
+from math import log1p
 from typing import Literal, NamedTuple
 
 from esd_otel.grounding.lexical.dates import Moment
@@ -45,6 +46,8 @@ class Inquiry:
     signs: dict[str, float] = field(default_factory=dict)
     workings: list[str] = field(default_factory=list)
     """How each derived figure follows from the source."""
+    new_terms: list[str] = field(default_factory=list)
+    """Those of its terms that the source has in no form."""
     found_in: Passage | None = None
     """Where its first figure or identifier was found."""
 
@@ -54,6 +57,7 @@ class Inquiry:
     def fault(self, kind: FaultKind, text: str, reason: str, passage: Passage | None = None) -> None:
         self.faults.append(Fault(kind, text, reason, passage))
         self.note(kind)
+        self.note("faults", log1p(len(self.faults)))
 
     def missing(self, kind: FaultKind, text: str) -> None:
         self.fault(kind, text, f'"{text}" is not in the source.')

@@ -24,6 +24,8 @@ _MAX_CACHED_LINE_CHARS = 1000
 _TIGHT_SEPARATOR = re.compile(r";(?=\S)|,(?=\S)")
 TABLE_RULE = " \t|:=*_-"
 _LIST_NUMBER = re.compile(r"\s{0,20}\d{1,2}[.)]\s")
+# Python prints a dictionary as {'name': 'text', 'other': 'text'}.
+_QUOTED_KEY = re.compile(r"(?<='), (?='[^':]{1,80}': '[^']*: )")
 PATH_MARK = " › "
 
 
@@ -60,6 +62,8 @@ def read_line(line: str) -> tuple[Reading, ...]:
 
 
 def _sentences(line: str) -> list[str]:
+    if "', '" in line and "': " in line:
+        return [field[start:end] for field in _QUOTED_KEY.split(line) for start, end in sentences(field)]
     if numbered := _LIST_NUMBER.match(line):
         line = line[numbered.end() :]
     return [line[start:end] for start, end in sentences(line)]

@@ -15,6 +15,7 @@ from esd_otel.grounding.lexical.reading import Reading
 from esd_otel.grounding.lexical.thesaurus import LIGHT, NEGATIVE_IN_SENSE, is_among, opposite_among, share_among
 from esd_otel.grounding.lexical.words import NOT
 
+_SHORT_CLAIM_TERMS = 5
 _CONDITION = re.compile(
     r"(?i)\b(?:if|unless|whether|until|except|otherwise|may|might|maybe|always|who|hop(?:e|ing)|want|tried|trying|have to)\b|\?"
 )
@@ -23,7 +24,8 @@ _CONDITION = re.compile(
 def check_polarity(inquiry: Inquiry) -> None:
     if not inquiry.nearest:
         return
-    _check_opposites(inquiry)
+    for passage in inquiry.nearest[: 2 if len(inquiry.claim.terms) <= _SHORT_CLAIM_TERMS else 1]:
+        _check_opposites(inquiry, passage)
     denying = [passage for passage in inquiry.nearest[:2] if _may_deny(passage.reading)]
     if denying or _may_deny(inquiry.claim):
         for clause in inquiry.claim.clauses:
@@ -68,7 +70,8 @@ def _check_denial(inquiry: Inquiry, clause: Clause) -> None:
                     asserted_in = asserted_in or passage
     if asserted_in and len(_core(clause.terms)) > 1:
         _contradict(inquiry, "The source asserts what this denies.", asserted_in)
-    inquiry.note("new_denial")
+    elif len(inquiry.claim.terms) <= _SHORT_CLAIM_TERMS and share_among(denied, inquiry.index.vocabulary) < 1:
+        inquiry.fault("wording", inquiry.claim.text, "The source does not deny this.")
 
 
 def _check_assertion(inquiry: Inquiry, clause: Clause, passage: Passage) -> None:
@@ -95,7 +98,6 @@ def _check_assertion(inquiry: Inquiry, clause: Clause, passage: Passage) -> None
             and (_has_subject(inquiry, clause, denied[0], passage) and share_among(their_subject, words) >= 0.5)
         ):
             _contradict(inquiry, "The source denies this.", passage)
-        inquiry.note("dropped_denial", len(shared) / len(denied))
 
 
 def _is_asserted(inquiry: Inquiry, words: list[str]) -> bool:
@@ -120,10 +122,9 @@ def _has_subject(inquiry: Inquiry, clause: Clause, predicate: str, passage: Pass
     return share_among(subject, inquiry.index.context(passage)) >= 0.6
 
 
-def _check_opposites(inquiry: Inquiry) -> None:
+def _check_opposites(inquiry: Inquiry, passage: Passage) -> None:
     """`fell` where the source, of the same thing, says `rose`."""
-    claim, passage = inquiry.claim, inquiry.nearest[0]
-    there = passage.reading.vocabulary
+    claim, there = inquiry.claim, passage.reading.vocabulary
     for term in dict.fromkeys(claim.terms):
         opposite = opposite_among(term, there)
         if not opposite or opposite in claim.vocabulary:
@@ -142,7 +143,10 @@ def _check_opposites(inquiry: Inquiry) -> None:
         beside, agrees, other = max(fits, key=lambda fit: fit[:2])
         if agrees or bool(clause.denied) != bool(other.denied):
             continue
-        in_passage = 1 if _has_subject(inquiry, clause, term, passage) and beside >= 0.5 else share_among(rest, there)
+        in_passage = (
+            1
+            if _has_subject(inquiry, clause, term, passage) and beside >= 0.5
+            else share_among(rest, inquiry.index.context(passage))
+        )
         if beside == 1 or (in_passage == 1 and (beside >= 0.5 or other.key) and not is_among(term, there)):
             _contradict(inquiry, "The source says the opposite.", passage)
-        inquiry.note("opposite_word", in_passage)

@@ -12,6 +12,7 @@ from esd_otel.grounding.lexical.figures import Figure, find_figures
 from esd_otel.grounding.lexical.identifiers import Identifier, find_identifiers
 from esd_otel.grounding.lexical.words import terms
 
+_PUNCTUATION = str.maketrans(dict.fromkeys('.,;:!?"()[]*-', " "))
 _T = TypeVar("_T")
 _NUMBER_WORDS = frozenset(
     terms("half third quarter fifth tenth dozen hundred thousand million billion trillion noon midday midnight")
@@ -45,6 +46,11 @@ class Reading:
     @lazy
     def clauses(self) -> list[Clause]:
         return find_clauses(self.text)
+
+    @lazy
+    def spellings(self) -> list[str]:
+        """Its words as written, in lower case."""
+        return self.text.lower().translate(_PUNCTUATION).split()
 
     @lazy
     def flags(self) -> dict[str, list[Flag]]:

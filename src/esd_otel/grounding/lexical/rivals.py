@@ -56,7 +56,12 @@ def proper_place(inquiry: Inquiry, claimed: Item, places: Sequence[Place], other
     """The rival that the claim's words fit exactly, if every place that has the claim's item is about something else."""
     claim = inquiry.claim
     about = subject(claim, claimed)
-    if len(places) > 2 or any(share_among(about, frozenset(subject(at.reading, item))) == 1 for item, at in places):
+    if (
+        len(places) > 2
+        or isinstance(claimed, Figure)
+        and _is_listed(claim, claimed)
+        or any(share_among(about, frozenset(subject(at.reading, item))) == 1 for item, at in places)
+    ):
         return None
     rival = find_rival(inquiry, claimed, others)
     if not rival or share_among(about, rival[1].reading.vocabulary) < 1:
@@ -65,6 +70,15 @@ def proper_place(inquiry: Inquiry, claimed: Item, places: Sequence[Place], other
     if any(term in clause.terms for term in terms(rival[0].text)[:1]):
         return None
     return rival if all(_belongs_elsewhere(claim, set(about), place, rival) for place in places) else None
+
+
+def _is_listed(claim: Reading, figure: Figure) -> bool:
+    """Which of a clause's several figures, such as the ends of a range, goes with which words can't be told."""
+    clause = claim.clause_at(figure.start)
+    return any(
+        item is not figure and item.unit == figure.unit and claim.clause_at(item.start) is clause
+        for item in claim.specifics.figures
+    )
 
 
 def contradict(inquiry: Inquiry, claimed: Item, given: Item, passage: Passage) -> None:

@@ -1,42 +1,61 @@
-"""Signs of doubt to one number."""
+"""Signs of doubt to one number.
+
+The weights are a logistic fit to public labelled corpora; `python -m benchmarks.grounding_weights` repeats it.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from math import exp
 
-BIAS = -2.9
+BIAS = -3.6
 WEIGHTS = {
-    "absent_light": 0.04,
-    "absent_root": 0.42,
-    "absent_share": 0.59,
-    "answers_beyond_source": 0.51,
-    "count": 1.61,
-    "date": 1.88,
-    "doubtful_name": 0.1,
-    "empty_field_denied": 0.55,
-    "field_conflict": 1.34,
-    "figure": 2.97,
-    "identifier": 2.29,
-    "name": 1.68,
-    "new_count": 0.13,
-    "new_pairs": 0.14,
-    "new_rare_share": 1.19,
-    "new_share": 1.63,
-    "opposite_word": 0.04,
-    "other_figure": 4.22,
-    "outside_best": 0.25,
-    "outside_best_share": 0.19,
-    "polarity": 2.73,
-    "precise_figure_found": -0.29,
-    "rephrased_share": 0.23,
-    "short": 1.33,
-    "speaks_of_itself": 1.38,
-    "token_share": 0.5,
-    "wording": 2.28,
-    "you": 0.27,
+    "absent_words": 0.69,
+    "answers_beyond_source": 0.61,
+    "brevity": 1.29,
+    "clause_in_no_passage": 1.14,
+    "count": 0.74,
+    "empty_field_denied": 1.01,
+    "faults": 2.35,
+    "field_conflict": 1.56,
+    "figure": 1.06,
+    "figure_elsewhere": 0.6,
+    "identifier": 1.38,
+    "name": 0.01,
+    "new_clause": 0.74,
+    "new_count": 0.37,
+    "new_rare_words": 1.44,
+    "new_words": 1.35,
+    "other_figure": 2.96,
+    "polarity": 1.39,
+    "precise_figure_found": -0.3,
+    "rephrased": 0.95,
+    "speaks_of_itself": 1.39,
+    "unseen_spellings": 0.98,
+    "wording": 0.82,
 }
 
 
-def doubt(signs: Mapping[str, float]) -> float:
+_MOSTLY_NEW = 0.5
+_MIN_NEW_TERMS = 2
+_SQUEEZE = 6
+
+
+def estimate(signs: Mapping[str, float]) -> float:
+    """From 0 to 1: how likely a claim with these signs is to be ungrounded."""
     return 1 / (1 + exp(-BIAS - sum(WEIGHTS.get(name, 0) * strength for name, strength in signs.items())))
+
+
+def is_too_loose(signs: Mapping[str, float], new_terms: int) -> bool:
+    """Whether wording alone makes a claim unsupported. One new word among known ones never does."""
+    if signs["new_words"] >= _MOSTLY_NEW and "precise_figure_found" not in signs:
+        return True
+    return new_terms >= _MIN_NEW_TERMS and ("new_clause" in signs or estimate(signs) >= 0.5)
+
+
+def doubt(signs: Mapping[str, float], supported: bool) -> float:
+    """The estimate, pressed to the side of 0.5 that the claim's status calls for, in a way that keeps its order."""
+    level = estimate(signs)
+    if supported:
+        return min(level, 0.4 + (level - 0.4) / _SQUEEZE - 0.001)
+    return max(level, 0.5 + level / _SQUEEZE)

@@ -16,7 +16,7 @@ LIGHT = frozenset(
         available offer provide include feature option make get take go come use serve show indicate suggest appear seem
         locate situated know call name refer various several many certain number amount total like thing way able
         successfully finally lastly respectively specifically particularly generally typically usually currently
-        regarding despite due unfortunately stand reach list find"""
+        regarding despite due stand reach list find"""
     )
 )
 """Words that frame a statement. Their absence from the source means nothing."""
@@ -38,7 +38,7 @@ _EVERYDAY_WORDS = """
     standard status step story structure style subject suitable system table term thank theme ticket time tip title
     today together tomorrow topic track traffic transaction trend turn unique unit value version wait walk water weather
     ai am api celsius eve faq fahrenheit gmt lol pc pdf phd pm sms tv url utc yeah
-    week weekday weekend word yesterday
+    temperature week weekday weekend word yesterday
 """
 _ADJECTIVE_ENDINGS = ("bl", "ent", "ect", "lid", "cur", "plet")
 

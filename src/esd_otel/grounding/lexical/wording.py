@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import re
 from itertools import pairwise
-from math import log1p, sqrt
+from math import sqrt
 
 from esd_otel.grounding.lexical.inquiry import Inquiry
 from esd_otel.grounding.lexical.thesaurus import EVERYDAY, LIGHT, is_among
 from esd_otel.grounding.lexical.words import NOT, terms
 
 _LABEL = re.compile(r"""[*_"|\s]*[^\W\d][\w /&'()-]{0,40}[*_"]*[:：][*_]*(?=.*\w)""")
+_SHORT_SOURCE_PASSAGES = 6
+_ENDINGS = ("e", "i", "t", "ic", "ur", "an", "or", "ist", "ent", "enc")
 _SELF = frozenset({"i", "my", "me", "i'm", "i've", "i'd"})
 _OWN_ACTION = re.compile(
-    r"(?i)\bi(?:'ve| have| had| will|'ll)?(?: \w+ly| also| then)? (?:\w+(?<!us)(?<!lov)(?<!lik)ed|found|sent|see|made|set|can)\b"
+    r"(?i)\bi(?:'ve| have| had| will|'ll)?(?: \w+ly| also| then)? "
+    r"(?:(?!used to|loved|liked)\w+ed|found|sent|see|made|set|can)\b"
 )
 _YES_OR_NO = re.compile(r"(?i)(?:yes|yeah|yep|no|nope)\b ?(?:[,.!]|but|and|i\b|it\b|they\b)")
-_PUNCTUATION = str.maketrans(dict.fromkeys('.,;:!?"()[]*-', " "))
 
 
 def measure_wording(inquiry: Inquiry, prose: str, settled: set[str]) -> None:
@@ -31,38 +33,20 @@ def measure_wording(inquiry: Inquiry, prose: str, settled: set[str]) -> None:
 
     absent = [term for term in words if term not in known]
     new = [term for term in absent if term not in inquiry.question.vocabulary and not _has_other_form(term, known)]
-    rare = [term for term in new if term not in EVERYDAY]
-    signs["absent_share"] = len(absent) / size
-    signs["absent_root"] = sqrt(len(absent) / size)
-    signs["absent_light"] = log1p(sum(term in LIGHT and term not in known for term in found))
-    signs["absent_words"] = log1p(len(absent))
-    signs["new_share"] = len(new) / size
-    signs["new_words"] = log1p(len(new))
-    signs["new_rare_share"] = len(rare) / size
-    signs["new_pairs"] = (
-        log1p(sum(one in new and other in new for one, other in pairwise(words))) if len(new) > 1 else 0
-    )
+    inquiry.new_terms = new
+    signs["brevity"] = 1 / size
+    signs["absent_words"] = sqrt(len(absent) / size)
+    signs["new_words"] = len(new) / size
+    signs["new_rare_words"] = sum(term not in EVERYDAY for term in new) / size
+    _measure_clauses(inquiry, frozenset(words))
+    _measure_phrasing(inquiry)
 
-    nearest = [passage.reading for passage in inquiry.nearest]
-    best = nearest[0].vocabulary if nearest else frozenset()
-    out = [term for term in words if term not in best and not is_among(term, best)]
-    signs["outside_best_share"] = len(out) / size
-    signs["outside_best"] = log1p(len(out))
-    own = claim.text.lower().translate(_PUNCTUATION).split()
-    theirs = " ".join(reading.text for reading in nearest[:2]).lower().translate(_PUNCTUATION).split()
-    if claim.text.isascii() or len(own) > 2:
-        signs["rephrased_share"] = len(set(pairwise(own)).difference(pairwise(theirs))) / len(own) if own else 0
-        signs["token_share"] = len(set(own).difference(theirs)) / len(own) if own else 0
-        signs["tokens"] = log1p(len(set(own).difference(theirs)))
-    if not _SELF.isdisjoint(own) and _SELF.isdisjoint(theirs) and not _OWN_ACTION.search(claim.text):
-        signs["speaks_of_itself"] = 1
-    if "you" in own and "you" not in theirs:
-        signs["you"] = 1
-    if _YES_OR_NO.match(claim.text) and (asked := [term for term in inquiry.question.terms if term not in LIGHT]):
-        signs["answers_beyond_source"] = sum(term not in known for term in asked) / len(asked)
-    if "only" in own and "only" not in theirs:
-        signs["only"] = 1
-    signs["short"] = 1 / size
+
+def new_words(inquiry: Inquiry) -> str:
+    """The first few of the claim's words that the source lacks, quoted."""
+    new = set(inquiry.new_terms)
+    words = dict.fromkeys(word for word in inquiry.claim.spellings if new.intersection(terms(word)))
+    return ", ".join(f'"{word[:40]}"' for word in list(words)[:4]) or "this"
 
 
 def _has_other_form(term: str, known: frozenset[str]) -> bool:
@@ -72,6 +56,42 @@ def _has_other_form(term: str, known: frozenset[str]) -> bool:
     for cut in range(3, len(term)):
         if term[:cut] in known and (term[cut:] in known or cut >= max(len(term) - 3, 5)):
             return True
-    return len(term) > 4 and any(
-        term + ending in known for ending in ("e", "i", "t", "ic", "ur", "an", "or", "ist", "ent", "enc")
-    )
+    return len(term) > 4 and not known.isdisjoint([term + ending for ending in _ENDINGS])
+
+
+def _measure_clauses(inquiry: Inquiry, words: frozenset[str]) -> None:
+    """One invented clause hides in a long faithful sentence, so the worst clause is measured apart."""
+    passages = [passage.reading.vocabulary for passage in inquiry.nearest] or [frozenset()]
+    for clause in inquiry.claim.clauses:
+        own = words.intersection(clause.terms)
+        if beyond_best := own - passages[0]:
+            fewest = len(beyond_best)
+            for there in passages:
+                fewest = min(fewest, len([term for term in own - there if not is_among(term, there)]))
+            inquiry.note("clause_in_no_passage", fewest / (len(own) + 1))
+            # A short source leaves nothing to sum up in other words.
+            if (
+                len(own) > 1
+                and own.issubset(inquiry.new_terms)
+                and len(inquiry.index.passages) <= _SHORT_SOURCE_PASSAGES
+            ):
+                inquiry.note("new_clause")
+    if any(term[0].isdigit() for term in inquiry.claim.vocabulary - passages[0]):
+        inquiry.note("figure_elsewhere")
+
+
+def _measure_phrasing(inquiry: Inquiry) -> None:
+    """Every word as written, the small ones too."""
+    claim, known, signs = inquiry.claim, inquiry.index.vocabulary, inquiry.signs
+    own = claim.spellings
+    near = [passage.reading.spellings for passage in inquiry.nearest]
+    unseen = set(own).difference(*near)
+    if len(own) > 1:
+        signs["rephrased"] = len(set(pairwise(own)).difference(*map(pairwise, near[:2]))) / len(own)
+        signs["unseen_spellings"] = sum(not (found := terms(word)) or found[0] not in known for word in unseen) / len(
+            own
+        )
+    if not _SELF.isdisjoint(unseen) and not _OWN_ACTION.search(claim.text):
+        inquiry.note("speaks_of_itself")
+    if _YES_OR_NO.match(claim.text) and (asked := [term for term in inquiry.question.terms if term not in LIGHT]):
+        inquiry.note("answers_beyond_source", sum(term not in known for term in asked) / len(asked))

@@ -45,7 +45,7 @@ FUNCTION_WORDS = frozenset(
     really such some any each every both either other others another own same yet still even ever however therefore
     thus hence moreover furthermore additionally meanwhile nevertheless overall indeed actually well etc eg ie s t
     re ve ll d m th st nd rd one ones yes true ok okay oh now currently already approximately roughly nearly almost
-    once mr mrs ms dr 的 了 是 在 和 与 及 或 也 都 就 而 着 其 这 那 该 此 有 为 于 对 把 被 个 们 之 以 将 已""".split()
+    once unfortunately sadly mr mrs ms dr 的 了 是 在 和 与 及 或 也 都 就 而 着 其 这 那 该 此 有 为 于 对 把 被 个 们 之 以 将 已""".split()
 )
 _PARTICLES = frozenset({"in", "out", "up", "off"})
 SMALL_NUMBERS = dict(
