@@ -138,10 +138,23 @@ PARCELS = [
         "The lamp, desk and chair are delivered, delayed and delivered respectively.",
         "Unlike the desk, the lamp was delivered.",
         "The desk is not delivered.",
+        "The lamp was delivered, and the desk is late.",
+        "Lamp: delivered, desk: running late.",
+        "We delivered the lamp, desk is late.",
+        "I asked about the desk, and lamp was delivered.",
     ],
 )
 def test_results_reported_for_the_right_call_stand(answer):
     assert not assess(run(calls=PARCELS, answer=answer)).flagged
+
+
+def test_a_result_for_something_the_tool_was_never_asked_about_is_unsupported():
+    calls = [*PARCELS, *(call("price", "$40", kind="tool", item=item) for item in ("lamp", "sofa"))]
+
+    assert not assess(run(calls=calls, answer="The lamp was delivered, but the sofa was not tracked.")).flagged
+    assessment = assess(run(calls=calls, answer="The lamp and sofa were delivered."))
+    assert assessment.flagged
+    assert assessment.findings[0].claims[0].reason == '`track` gave no result for "sofa".'
 
 
 @pytest.mark.parametrize(

@@ -3,24 +3,31 @@
 from __future__ import annotations
 
 import json
+from typing import Any
 
 from esd_otel.model import Consultation
 
 _MAX_CHARS = 2_000
 
 
-def argument_values(call: Consultation) -> list[str]:
-    """The values of a call's arguments, without their names; or its whole input, if that is not JSON."""
+def arguments(call: Consultation) -> list[tuple[str, str]]:
+    """Each value among a call's arguments, with the name it stands under. Input that is not JSON is one value."""
     text = (call.input or "")[:_MAX_CHARS]
     try:
-        pending = [json.loads(text)]
+        pending: list[tuple[str, Any]] = [("", json.loads(text))]
     except (ValueError, RecursionError):
-        return [text] if text else []
-    values = []
+        pending = [("", text)]
+    found = []
     while pending:
-        item = pending.pop()
-        if isinstance(item, dict | list):
-            pending.extend(reversed(item.values() if isinstance(item, dict) else item))
+        name, item = pending.pop()
+        if isinstance(item, dict):
+            pending.extend(reversed(item.items()))
+        elif isinstance(item, list):
+            pending.extend((name, each) for each in reversed(item))
         elif item is not None and item != "":
-            values.append(str(item))
-    return values
+            found.append((name, str(item)))
+    return found
+
+
+def argument_values(call: Consultation) -> list[str]:
+    return [value for _, value in arguments(call)]

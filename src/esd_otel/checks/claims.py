@@ -105,7 +105,7 @@ class _Scales:
         weight = max((self._weight(fault, item, evidence) for fault in item.faults), default=0)
         if weight < risk.STRONG:
             for results in self._results:
-                if crossed := results.contradicted(claim):
+                if crossed := results.misreported(claim):
                     return _Weighed(crossed, risk.STRONG)
         return _Weighed(claim, weight)
 
