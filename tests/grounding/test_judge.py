@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from jsonschema import Draft202012Validator
 from openinference.instrumentation.openai import OpenAIInstrumentor
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
@@ -64,6 +63,9 @@ def statuses(result):
 
 
 def test_request_has_temperature_zero_and_a_strict_schema_that_the_reply_fits(endpoint):
+    # Not at the top: the nli tests are collected from this folder where it is not installed.
+    from jsonschema import Draft202012Validator
+
     result = judge(endpoint, GOOD, question="What does the depot do?")
     [request] = endpoint.chats
     assert (request["model"], request["temperature"]) == ("gpt-4o-mini", 0)
@@ -263,8 +265,10 @@ def test_texts_past_the_size_limit_are_refused_without_a_request(endpoint):
 
 def test_judge_that_hangs_times_out_and_is_not_asked_again():
     with Endpoint(Reply(GOOD, delay_seconds=60)) as slow:
-        assert_not_checked(judge(slow, judge_timeout_seconds=1), "timed out after 1 s")
-        assert len(slow.chats) <= 1
+        result = judge(slow, judge_timeout_seconds=1)
+    assert_not_checked(result, "timed out after 1 s")
+    assert (result.token_count, result.cost_usd) == (None, None)
+    assert len(slow.chats) <= 1
 
 
 def test_blank_lines_that_keep_the_connection_open_do_not_extend_the_timeout():

@@ -54,18 +54,16 @@ def check(
         raise InputError("Give either --source FILE and --response FILE, or --batch FILE alone.")
 
     report = check_report.Report(rows, [chosen.label for chosen in checkers])
+    bar = progress()
     # On a terminal the results themselves show progress, and a bar would be drawn over them.
-    with nullcontext() if sys.stdout.isatty() else progress() as bar:
-        checked = check_rows(rows, checkers)
-        for row, results in zip(
-            rows, bar.track(checked, len(rows), description="Checking") if bar else checked, strict=True
-        ):
+    with nullcontext() if sys.stdout.isatty() else bar:
+        for results in bar.track(check_rows(rows, checkers), len(rows), description="Checking"):
             report.count(results)
             if as_json:
                 for result in results:
                     print_json(result.to_dict())
             elif batch is None:
-                report.print_claims(row, results)
+                report.print_claims(rows[0].response, results)
             else:
                 report.print_row(results)
     if batch is not None:

@@ -48,13 +48,13 @@ class Report:
             if result.token_count is not None or not result.error:
                 self._spent[result.checker].append((result.token_count, result.cost_usd))
 
-    def print_claims(self, row: Row, results: Sequence[GroundingResult]) -> None:
+    def print_claims(self, response: str, results: Sequence[GroundingResult]) -> None:
         """One response in full."""
         if len(results) == 1:
             for claim in results[0].claims:
                 self._print_claim(claim)
         else:
-            self._print_side_by_side(row.response, [result for result in results if not result.error])
+            self._print_side_by_side(response, [result for result in results if not result.error])
         if any(result.claims for result in results):
             self._console.print()
         for result in results:

@@ -81,7 +81,8 @@ def check(sources: Mapping[str, str], response: str, question: str | None, setti
         reply = judge.ask(_INSTRUCTIONS, SomeClaims if split_claims(response) else Claims)
         claims = _with_places(reply.claims, sources, response, judge.without_keys)
     except (JudgeError, InputError) as error:
-        tokens, cost = (judge.token_count, judge.cost_usd) if judge else (0, 0.0)
+        # A request that got no reply may still be billed, so its cost is unknown, not zero.
+        tokens, cost = (judge.token_count, judge.cost_usd) if judge and judge.token_count else (None, None)
         return not_checked(str(error), checker=_NAME, token_count=tokens, cost_usd=cost)
     return from_claims(claims, checker=_NAME, token_count=judge.token_count, cost_usd=judge.cost_usd)
 

@@ -59,7 +59,7 @@ class Conversation:
             except BadReplyError as error:
                 problem = str(error)[:_MAX_PROBLEM_CHARS]
             messages += [
-                _message("assistant", text.strip()[:_MAX_REPEATED_CHARS] or "(nothing)"),
+                _message("assistant", self.without_keys(text).strip()[:_MAX_REPEATED_CHARS] or "(nothing)"),
                 _message("user", f"That reply could not be used: {problem}. Reply again with only the JSON object."),
             ]
         raise JudgeError(f"The judge was asked twice and its reply could not be used: {problem}.")
