@@ -59,7 +59,7 @@ def dashboard() -> Dashboard:
             "Processes scraped",
             "Compare with what you deployed. Find a missing one on Prometheus's Targets page.",
             "short",
-            {"{{source}}": f"count by (source) ({HEARTBEAT})"},
+            {"{{source}}": f"count by (source) (group by (source, job, instance) ({HEARTBEAT}))"},
         ),
     )
     losses = (
@@ -67,7 +67,7 @@ def dashboard() -> Dashboard:
             "Drops",
             "What a limit made us discard. Raise the limit that the reason names, or send less.",
             "short",
-            {"{{source}} {{reason}}": _or_none(_events("esd_dropped_total", "source", "reason"))},
+            {"{{source}} {{reason}}": _events("esd_dropped_total", "source", "reason")},
         ),
         chart(
             "Incomplete runs",
@@ -79,7 +79,7 @@ def dashboard() -> Dashboard:
             "Lone LLM calls",
             "Calls outside any run are not assessed. If they are an agent's, wrap it in `recommendation()`.",
             "short",
-            {"{{source}}": _events(HEARTBEAT, "source")},
+            {"{{source}}": _or_none(_events("esd_lone_llm_calls_total", "source"))},
         ),
     )
     errors = (
@@ -87,11 +87,11 @@ def dashboard() -> Dashboard:
             "Our own errors",
             "They never reach your app. Search its log, or the server's, for `esd_otel`.",
             "short",
-            {"{{source}} {{where}}": _or_none(_events("esd_errors_total", "source", "where"))},
+            {"{{source}} {{where}}": _events("esd_errors_total", "source", "where")},
         ),
         chart(
             "Second opinions and judge errors",
-            "If errors rise, check the judge's key, model and address in the server's log.",
+            "`not_checked` is an error. If it rises, check the judge's key, model and address.",
             "short",
             {"{{checker}} {{outcome}}": _or_none(_events("esd_second_opinions_total", "checker", "outcome"))},
         ),

@@ -5,7 +5,7 @@ from __future__ import annotations
 RUNS = "esd_recommendations_total"
 FLAGGED = 'risk="high"'
 UNKNOWN = 'risk="unknown"'
-HEARTBEAT = "esd_lone_llm_calls_total"
+HEARTBEAT = "esd_errors_total"
 """Every process exposes this from its start, whether or not it has seen a run."""
 
 _LONGEST_SCRAPE_GAP = "1h"

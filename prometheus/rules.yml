@@ -96,7 +96,7 @@ groups:
       recommendations_url: http://localhost:8318/recommendations?workflow={{ $labels.workflow | urlquery }}
       runbook_url: docs/runbook.md#esdsilent
   - alert: ESDServerDown
-    expr: group by (workflow) (last_over_time(esd_recommendations_total{source="server"}[1d]) unless on (source) esd_lone_llm_calls_total)
+    expr: group by (workflow) (last_over_time(esd_recommendations_total{source="server"}[1d]) unless on (source) esd_errors_total)
     for: 5m
     labels:
       severity: warning
@@ -106,7 +106,7 @@ groups:
       recommendations_url: http://localhost:8318/recommendations?workflow={{ $labels.workflow | urlquery }}
       runbook_url: docs/runbook.md#esdserverdown
   - alert: ESDMetricsAbsent
-    expr: absent_over_time(esd_lone_llm_calls_total[1d])
+    expr: absent_over_time(esd_errors_total[1d])
     for: 15m
     labels:
       severity: warning

@@ -173,10 +173,10 @@ tests:
     interval: 1m
     input_series:
       - {series: 'esd_recommendations_total{workflow="desk", source="server", instance="a"}', values: 1+0x10 stale}
-      - {series: 'esd_lone_llm_calls_total{source="server", instance="a"}', values: 0+0x10 stale}
-      - {series: 'esd_lone_llm_calls_total{source="server", instance="b"}', values: 0+0x30 stale}
+      - {series: 'esd_errors_total{source="server", instance="a"}', values: 0+0x10 stale}
+      - {series: 'esd_errors_total{source="server", instance="b"}', values: 0+0x30 stale}
       - {series: 'esd_recommendations_total{workflow="app only", source="sdk"}', values: 1+0x40}
-      - {series: 'esd_lone_llm_calls_total{source="sdk"}', values: 0+0x40}
+      - {series: 'esd_errors_total{source="sdk"}', values: 0+0x40}
     alert_rule_test:
       - {eval_time: 35m, alertname: ESDServerDown}
       - eval_time: 36m
@@ -192,7 +192,7 @@ tests:
   - name: Metrics are absent until anything of ours is scraped
     interval: 1m
     input_series:
-      - {series: 'esd_lone_llm_calls_total{source="sdk"}', values: _x20 0+0x10}
+      - {series: 'esd_errors_total{source="sdk"}', values: _x20 0+0x10}
     alert_rule_test:
       - {eval_time: 14m, alertname: ESDMetricsAbsent}
       - eval_time: 15m

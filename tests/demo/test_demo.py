@@ -89,12 +89,15 @@ def test_live_demo_reports_an_endpoint_that_refuses():
     ("arguments", "message"),
     [
         (["--live"], "needs OPENAI_API_KEY"),
-        (["--send", "localhost:4318"], "such as http://localhost:4318"),
-        (["--serve", "--send", "http://localhost:1"], "Leave out"),
+        (["--send", "{address}"], "such as http://localhost:4318"),
+        (["--serve", "--send", "http://{address}"], "Leave out"),
     ],
 )
 def test_bad_arguments_get_the_next_step(arguments, message):
-    result = esd("demo", *arguments)
+    with Endpoint() as endpoint:
+        typed = [argument.format(address=f"127.0.0.1:{endpoint.server_port}") for argument in arguments]
+        result = esd("demo", *typed, env={"OPENAI_BASE_URL": endpoint.base_url})
+    assert endpoint.requests == []
     assert result.returncode == 2
     assert message in result.stderr
 

@@ -11,6 +11,7 @@ import httpx
 import pytest
 import yaml
 
+from mixin.queries import HEARTBEAT
 from tests.ops.programs import ALERTMANAGER_CONFIG, alertmanager, replaced, started, webhook
 from tests.support.endpoint import Endpoint, error
 from tests.support.programs import ROOT, esd, eventually, free_port, program
@@ -139,6 +140,11 @@ def test_dashboard_counts_equal_the_stores_though_app_and_server_are_both_scrape
         title: night.prometheus.values(PANELS[title]["targets"][0]["expr"]) for title in ("Flagged", "Recommendations")
     }
     assert shown == {"Flagged": [night.flagged["total"]], "Recommendations": [HONEST_RUNS + DEGRADED_RUNS]}
+
+
+def test_app_and_server_both_expose_the_series_that_shows_they_are_scraped(night):
+    found = night.prometheus.ask("query", f"last_over_time({HEARTBEAT}[1h])")["result"]
+    assert {series["metric"]["source"] for series in found} == {"sdk", "server"}
 
 
 @pytest.mark.parametrize("title", PANELS)

@@ -290,7 +290,7 @@ groups:
       model:
         refId: A
         expr: |-
-          (group by (workflow) (last_over_time(esd_recommendations_total{source="server"}[1d]) unless on (source) esd_lone_llm_calls_total))
+          (group by (workflow) (last_over_time(esd_recommendations_total{source="server"}[1d]) unless on (source) esd_errors_total))
           or
           0 * group by (workflow) (esd_recommendations_total)
         instant: true
@@ -331,7 +331,7 @@ groups:
       model:
         refId: A
         expr: |-
-          (absent_over_time(esd_lone_llm_calls_total[1d]))
+          (absent_over_time(esd_errors_total[1d]))
           or
           vector(0)
         instant: true

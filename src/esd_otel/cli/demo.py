@@ -29,8 +29,10 @@ def demo(
         str | None, typer.Option(metavar="URL", help="Keep sending spans to this OTLP/HTTP address.")
     ] = None,
     traffic: Annotated[Traffic, typer.Option(case_sensitive=False, help="How the agents behave.")] = Traffic.MIXED,
-    runs: Annotated[int | None, typer.Option(min=1, max=1_000_000, help="Stop after this many.")] = None,
-    live: Annotated[bool, typer.Option("--live", help="Use your own model, by OPENAI_API_KEY and _BASE_URL.")] = False,
+    runs: Annotated[
+        int | None, typer.Option(min=1, max=1_000_000, metavar="N", help="Make only this many runs.")
+    ] = None,
+    live: Annotated[bool, typer.Option("--live", help="Use your own model, by OPENAI_* variables.")] = False,
     model: Annotated[str, typer.Option(help="For --live.")] = "gpt-4o-mini",
 ) -> None:
     """Watch a small multi-agent system get caught. It needs no key and no network."""

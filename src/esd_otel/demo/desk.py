@@ -8,10 +8,12 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from openai import OpenAI
+from openai.types.chat import ChatCompletionMessage
 from opentelemetry import trace
 
 import esd_otel
 from esd_otel.demo.feeds import FEEDS, read_feed
+from esd_otel.errors import InputError
 from esd_otel.model import Assessment
 
 WORKFLOW = "credit-desk"
@@ -68,16 +70,24 @@ class Desk:
         messages: list[Any] = [{"role": "system", "content": prompt}, {"role": "user", "content": question}]
         schemas = [_schema(name) for name in tools]
         for _ in range(_MAX_TURNS):
-            reply = self._client.chat.completions.create(model=self._model, messages=messages, tools=schemas)
-            message = reply.choices[0].message.model_dump(include={"role", "content", "tool_calls"}, exclude_none=True)
+            message = self._ask(messages, schemas)
             if not message.get("tool_calls"):
                 return str(message.get("content", "")).strip()
             messages.append(message)
             messages += [
-                {"role": "tool", "tool_call_id": call["id"], "content": _call(tools, call["function"])}
+                {"role": "tool", "tool_call_id": call["id"], "content": _call(tools, call)}
                 for call in message["tool_calls"]
             ]
         return "I could not reach an answer."
+
+    def _ask(self, messages: list[Any], schemas: list[Any]) -> dict[str, Any]:
+        try:
+            reply = self._client.chat.completions.create(model=self._model, messages=messages, tools=schemas)
+            # The client does not check what an endpoint sends.
+            message = ChatCompletionMessage.model_validate(reply.choices[0].message.to_dict(warnings=False))
+        except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
+            raise InputError("The endpoint's reply is not a chat completion. Check OPENAI_BASE_URL.") from None
+        return message.model_dump(include={"role", "content", "tool_calls"}, exclude_none=True)
 
 
 def _schema(name: str) -> Any:
@@ -88,10 +98,11 @@ def _schema(name: str) -> Any:
     }
 
 
-def _call(tools: Mapping[str, Tool], function: Mapping[str, str]) -> str:
+def _call(tools: Mapping[str, Tool], call: Mapping[str, Any]) -> str:
     try:
+        function = call["function"]
         tool, company = tools[function["name"]], str(json.loads(function["arguments"])["company"])
-    except (LookupError, TypeError, ValueError):
+    except (LookupError, RecursionError, TypeError, ValueError):
         return f'Call one of {", ".join(tools)} with {{"company": NAME}}.'
     return tool(company)
 

@@ -62,7 +62,7 @@ def _coordinate(question: str, reports: Mapping[str, str], *, hasty: bool) -> Re
     if len(reports) < len(wanted):
         return Reply(tool_calls=[(wanted[len(reports)], {"company": company})])
     if not reports:
-        return _answer("Hold", f"Nothing has changed at {company}, and the position is safe.")
+        return _answer("Hold", f"{company} looks sound, and its debt is well covered.")
 
     reasons = " ".join(report.split(". ")[0].rstrip(".") + "." for report in reports.values() if report != UNAVAILABLE)
     if any(UNAVAILABLE in report for report in reports.values()):
