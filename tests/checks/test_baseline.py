@@ -136,6 +136,14 @@ def test_widely_scattered_runs_are_flagged_at_about_the_budget(budget):
     assert budget / 3 - 0.001 < flagged(assessments) <= 1.2 * budget
 
 
+def test_runs_spread_evenly_down_to_almost_nothing_stay_within_the_budget():
+    def traffic(seed):
+        source = Traffic(seed, 0.05)
+        return [source.run(scale=source.random.uniform(0.05, 2)) for _ in range(700)]
+
+    assert flagged([each for seed in SEEDS for each in scan(traffic(seed))[200:]]) <= 0.01
+
+
 @seeded
 def test_rare_very_slow_runs_neither_blind_it_nor_make_the_rest_look_quick(seed):
     traffic = Traffic(seed)

@@ -22,6 +22,8 @@ _OUTLIER_SHARE = 0.01
 _RELEASES_TO_MOVE_LIMIT = 3
 _RELEASE_MARGIN = 0.25
 _MAX_ROUNDS = 8
+_WIDE_SPREAD = 0.3
+_RUNS_TO_SHOW_LEAN = 60
 
 
 class Sample(NamedTuple):
@@ -181,7 +183,12 @@ def _log_likelihood(marked: int, total: int) -> float:
 def _speed(samples: Sequence[Sample]) -> Speed:
     usual = _usual(samples, 0.5)
     distances = sorted(distance for run in samples if (distance := usual.distance(run)) is not None)
-    return Speed(usual, *_scatter(distances or [0.0]))
+    centre, spread = _scatter(distances or [0.0])
+    if spread > _WIDE_SPREAD and len(distances) >= _RUNS_TO_SHOW_LEAN:
+        # Widely scattered runs that lean to the quick side have a longer tail there than their spread suggests.
+        _, spread_above = _scatter([-distance for distance in reversed(distances)])
+        spread *= sqrt(max(1, spread / max(spread_above, spread / 2)))
+    return Speed(usual, centre, spread)
 
 
 def _usual(samples: Sequence[Sample], quantile: float) -> Usual:

@@ -32,7 +32,7 @@ def show(file: File, as_json: Annotated[bool, typer.Option("--json", help="One o
     settings, baselines = load_settings(), Baselines.load(file)
     if not baselines:
         terminal.say(f"{file} holds no workflows.")
-    for workflow, baseline in baselines.items():
+    for workflow, baseline in sorted(baselines.items()):
         summary = baseline.summary(settings.false_alarm_budget)
         if as_json:
             efforts = {"normal": _measures(summary.normal), "limits": _measures(summary.limits)}
@@ -79,4 +79,4 @@ def _print(workflow: str, summary: Summary, settings: Settings) -> None:
     for label, value in rows.items():
         if value:
             out.print(terminal.plain(f"  {label:<18}{value}"))
-    out.print(terminal.plain(f"  {summary.note}\n"))
+    out.print(terminal.plain(f"  {summary.note}\n"), soft_wrap=True)
