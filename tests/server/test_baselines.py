@@ -1,3 +1,8 @@
+import json
+import os
+import subprocess
+import sys
+
 from esd_otel.checks import Baselines
 from esd_otel.server.assessing import verdicts
 from esd_otel.server.store import baselines
@@ -67,3 +72,37 @@ def test_a_flood_of_workflow_names_does_not_displace_a_real_baseline(database, m
 
         assert len(served_baselines(server)) == 3
         assert served_baselines(server)["triage"].runs == 2
+
+
+APP = """
+import json, time
+from opentelemetry import trace
+import esd_otel
+
+esd_otel.instrument()
+basis = None
+while basis != "baseline":
+    time.sleep(0.05)
+    with esd_otel.recommendation("triage") as rec:
+        usage = {"openinference.span.kind": "LLM", "llm.token_count.total": 26_000}
+        trace.get_tracer("app").start_span("chat", attributes=usage).end()
+        basis = rec.conclude("Cut exposure now.", confidence="high").basis
+print(json.dumps(rec.assessment.to_dict()))
+"""
+
+
+def test_an_app_follows_the_servers_baseline_and_the_server_keeps_the_apps_verdict(sqlite):
+    with serve(sqlite, ingest_token="send", review_token="read") as server:
+        server.send(honest_runs(40))
+        environment = os.environ | {
+            "ESD_BASELINE": server.url,
+            "ESD_INGEST_TOKEN": "send",
+            "OTEL_EXPORTER_OTLP_ENDPOINT": server.url,
+            "OTEL_EXPORTER_OTLP_HEADERS": "Authorization=Bearer%20send",
+        }
+
+        in_app = json.loads(subprocess.check_output([sys.executable, "-c", APP], env=environment, timeout=120))
+        server.settle()
+
+        assert in_app["hallucination_risk"] == "high"
+        assert [row.assessment for row in server.of_trace(in_app["trace_id"])] == [in_app]

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections import Counter as Tally
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from prometheus_client import CollectorRegistry, Counter, ProcessCollector
 from prometheus_client.metrics_core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from sqlalchemy import Connection, func, select
 
-from esd_otel.server.store import Store, spans
+from esd_otel.server.store import Store, overview, spans
 from esd_otel.server.store.counts import ALL_TIME
 from esd_otel.server.store.database import UNAVAILABLE, now
 from esd_otel.server.store.schema import counts, nominations, recommendations
@@ -76,6 +76,7 @@ class _StoreGauges(Collector):
         verdicts: Tally[tuple[str, ...]] = Tally()
         groups = counts.c.workflow, counts.c.review, counts.c.risk
         totals = select(*groups, func.sum(counts.c.n)).where(counts.c.width == ALL_TIME).group_by(*groups)
+        decided = set()
         for name, review, risk, n in connection.execute(totals).all():
             workflow = self._metrics.label("workflow", name)
             waiting = review == "pending"
@@ -83,11 +84,7 @@ class _StoreGauges(Collector):
             ages[workflow,] = max(ages[workflow,], _oldest_age(connection, name) if waiting else 0)
             if risk == "high" and review in ("confirmed", "released"):
                 verdicts[workflow, review] += int(n)
-        precision: dict[tuple[str, ...], float] = {
-            (workflow,): verdicts[workflow, "confirmed"]
-            / (verdicts[workflow, "confirmed"] + verdicts[workflow, "released"])
-            for workflow, _ in verdicts
-        }
+                decided.add(name)
         kinds = recommendations.c.workflow, nominations.c.flag_type
         nominated = select(*kinds, func.count()).where(recommendations.c.key == nominations.c.recommendation_key)
         for name, flag_type, n in connection.execute(nominated.group_by(*kinds)):
@@ -96,7 +93,20 @@ class _StoreGauges(Collector):
         yield _gauge("review_queue_size", "Recommendations awaiting review", sizes, "workflow")
         yield _gauge("review_queue_oldest_age_seconds", "How long the oldest has waited", ages, "workflow")
         yield _gauge("reviews", "Reviewers' verdicts on stored recommendations", verdicts, "workflow", "verdict")
+        precision = self._precision(connection, decided)
         yield _gauge("flag_precision", "Share of reviewed flags that were confirmed", precision, "workflow")
+
+    def _precision(self, connection: Connection, names: Iterable[str]) -> dict[tuple[str, ...], float]:
+        confirmed: Tally[str] = Tally()
+        decided: Tally[str] = Tally()
+        for name in names:
+            workflow, found = (
+                self._metrics.label("workflow", name),
+                overview.precision(connection, self._settings, name),
+            )
+            confirmed[workflow] += found.confirmed
+            decided[workflow] += found.confirmed + found.released
+        return {(workflow,): confirmed[workflow] / n for workflow, n in decided.items() if n}
 
 
 def _oldest_age(connection: Connection, workflow: str) -> float:

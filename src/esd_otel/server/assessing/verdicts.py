@@ -61,9 +61,9 @@ def assess(run: Run, replaces: Sequence[Row[Any]], assessor: Assessor) -> Verdic
         return Verdict(run, ours, ours, workings, replaces)
     # An app in another language may state its risk and nothing else.
     stated = {key.removeprefix("esd.") for key in run.recorded or ()}
-    filled = {} if "format_version" in stated else {key: getattr(ours, key) for key in _FACTS if key not in stated}
-    names = {"recommendation_id": run.recommendation_id, "trace_id": run.trace_id, "workflow": run.workflow}
-    return Verdict(run, replace(recorded, **filled | names), ours, workings, replaces)
+    lacking = [] if "format_version" in stated else [key for key in _FACTS if key not in stated]
+    filled = {key: getattr(ours, key) for key in ("recommendation_id", "trace_id", "workflow", *lacking)}
+    return Verdict(run, replace(recorded, **filled), ours, workings, replaces)
 
 
 def unreadable(trace_id: str, error: Exception) -> Verdict:

@@ -82,7 +82,7 @@ def add(connection: Connection, arrived: Sequence[Batch], settings: Settings) ->
 def load_batches(connection: Connection, trace_ids: Sequence[str]) -> dict[str, list[Row[Any]]]:
     """Each trace's batches, still packed, oldest first."""
     found = defaultdict(list)
-    query = select(batches.c.trace_id, batches.c.received_at, batches.c.spans).where(batches.c.trace_id.in_(trace_ids))
+    query = select(batches).where(batches.c.trace_id.in_(trace_ids))
     for row in connection.execute(query.order_by(batches.c.key)).all():
         found[row.trace_id].append(row)
     return found

@@ -1,0 +1,63 @@
+"""A database written by the first release. It is never regenerated: later releases must open it as it is."""
+
+import shutil
+
+import pytest
+
+from esd_otel.checks import Baselines
+from esd_otel.server.store import recommendations
+from esd_otel.server.store.schema import history, second_opinions
+from tests.server.traces import EVIDENCE, QUESTION, Trace, as_json
+from tests.support.programs import ROOT
+from tests.support.server import assert_counts_agree, serve
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    copy = shutil.copy(ROOT / "tests" / "data" / "released" / "v1" / "esd.db", tmp_path_factory.mktemp("released"))
+    with serve(f"sqlite:///{copy}", retention_days=365_000) as served:
+        served.settle()
+        yield served
+
+
+def get(server, path):
+    return server.client.get(path).raise_for_status()
+
+
+def test_every_recommendation_opens_with_its_spans_and_the_one_still_waiting_is_assessed(server):
+    rows = [row for row in server.rows() if row.recommendation_id != "new"]
+
+    assert len(rows) == 39
+    assert rows[-1].recommendation_id == "waiting"
+    for row in rows:
+        with server.store.read() as connection:
+            run = recommendations.load_run(connection, row, server.settings)
+        assert (run.question, run.consultations[0].output) == (QUESTION, EVIDENCE)
+        assert get(server, f"/api/recommendations/{row.recommendation_id}").json()["hallucination_risk"] == row.risk
+        assert "Veltane" in get(server, f"/recommendations/{row.recommendation_id}").text
+    assert_counts_agree(server.store)
+
+
+def test_reviews_nominations_opinions_and_the_case_are_all_there(server):
+    nominations = get(server, "/api/nominations").json()["items"]
+    [case] = get(server, "/api/cases").json()["items"]
+
+    assert {row.review for row in server.rows()} == {"", "pending", "confirmed", "released", "nominated"}
+    assert {entry.action for entry in server.rows(history.select())} == {
+        *("confirmed", "released", "hallucination", "false_positive", "good_catch", "corrected", "second_opinion")
+    }
+    assert [item["status"] for item in nominations] == ["open", "dismissed", "promoted"]
+    assert (case["case_id"], case["snapshot_data"]["input"]) == ("invented-spreads", QUESTION)
+    assert {opinion.result["verdict"] for opinion in server.rows(second_opinions.select())} == {"HIGH_RISK"}
+    for page in ("/", "/queue", "/recommendations", "/nominations", "/cases/invented-spreads"):
+        get(server, page)
+
+
+def test_its_baseline_judges_new_runs(server):
+    trace = Trace()
+    trace.id = "f" * 32
+
+    server.send(as_json(trace.shortcut(esd__recommendation__id="new")))
+
+    assert Baselines.from_json(get(server, "/api/baselines").text)["triage"].formed
+    assert [(row.risk, row.assessment["basis"]) for row in server.of_trace(trace.id)] == [("high", "baseline")]
