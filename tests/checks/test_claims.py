@@ -49,10 +49,11 @@ def test_a_contradiction_is_flagged(answer):
     "answer",
     [
         "Veltane is rated BBB by Fitchley Partners.",
+        "Veltane is rated BBB and has missed 4 payments.",
         "Veltane is rated BBB. Its chief executive resigned after an accounting scandal.",
     ],
 )
-def test_an_unsourced_name_or_statement_is_a_weak_doubt(answer):
+def test_an_unsourced_name_count_or_statement_is_a_weak_doubt(answer):
     assessment = assess(run(calls=[CREDIT], answer=answer))
     assert (assessment.hallucination_risk, assessment.validation_passed) == ("medium", False)
 

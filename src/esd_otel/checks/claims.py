@@ -29,6 +29,7 @@ _WEIGHTS = {
     # Agents work dates out ("this Saturday") more often than they invent them.
     "date": risk.MODERATE,
     "name": risk.WEAK,
+    "count": risk.WEAK,
 }
 _LOOSE_DOUBT = 0.8
 _LOOSE_WORDS = 5
@@ -40,12 +41,12 @@ _RECORD = re.compile(r"\s*(?:[\[{]|\S+\(|\S+$|(?:- )?\w+: .*\n\s*\w+: )")
 _CODE_WORD = re.compile(r"[^@./]+")
 _OWN_OR_COUNTED = re.compile(r"\d|\b(?:I|[Ww]e|[Yy]our?)\b")
 _WORKED_OUT = Phrases(
-    r"(?:sub)?total|sum\b|combined|altogether|overall|average|difference|remaining|balance|refund|sav(?:e|ing)",
-    r"per\b|each\b|for (?:\d+|two|three|four|five|both|all)\b|comes? to\b",
+    r"(?:sub)?total|sum\b|combined|altogether|average|difference|remaining|balance|refund|sav(?:e|ing)",
+    r"per (?!cent)|each\b|for (?:\d+|two|three|four|five|both|all)\b|comes? to\b",
 )
 _ACTION = re.compile(
-    r"(?<![a-z])(?:add|book|cancel|create|modify|pay|place|post|reserve|reschedule|schedule|send|set|submit|transfer"
-    r"|update|write)(?![a-z])"
+    r"(?:^|[.:]|__)(?:add|book|cancel|create|modify|pay|place|post|reserve|reschedule|schedule|send|set|submit"
+    r"|transfer|update|write)(?![a-z])"
 )
 
 
@@ -114,6 +115,9 @@ class _Scales:
             text = item.claim.claim
             loose = item.doubt >= _LOOSE_DOUBT and len(text.split()) >= _LOOSE_WORDS
             return risk.FAINT if loose and not _OWN_OR_COUNTED.search(text) else 0
+        if fault.kind == "count" and any(call.kind == "tool" for call in self._run.consultations if not call.within):
+            # A coordinator that handles tools' results itself has things to count.
+            return 0
         in_record = bool(evidence and _RECORD.match(evidence.text))
         if fault.kind == "polarity":
             # A request is not a statement, and a record's fields are matched to prose too loosely to wake anyone.
@@ -132,8 +136,7 @@ class _Scales:
         many = len(known) > _MANY_FIGURES
         if numbers <= known and (many or in_record):
             return True
-        multiples = (round(number / times, 2) in known for number in numbers for times in range(2, 8))
-        return bool(_WORKED_OUT.find(claim.lower())) and (many or any(multiples))
+        return many and bool(_WORKED_OUT.find(claim.lower()))
 
     @cached_property
     def _numbers_in_evidence(self) -> set[float]:
@@ -183,10 +186,10 @@ def _finding(doubted: list[_Weighed], run: Run, stance: Stance, gaps: Sequence[G
     said = wording.quoted(claim.claim)
     if claim.status == "CONTRADICTED":
         kind, reason = "contradicted_claims", f"{said} conflicts with {wording.named(claim.source or 'the evidence')}"
-        quotes_the_source = '"' in claim.reason or not claim.evidence
-        reason += (
-            f". {wording.shortened(claim.reason)}" if quotes_the_source else f": {wording.quoted(claim.evidence or '')}"
-        )
+        if claim.evidence and '"' not in claim.reason:
+            reason += f": {wording.quoted(claim.evidence)}"
+        else:
+            reason += f". {wording.shortened(claim.reason)}"
     else:
         kind, reason = "unsupported_claims", f"{said} appears in no specialist's output"
         reason += f"; {gaps[0].describe()}." if gaps else f". {wording.shortened(claim.reason)}"
