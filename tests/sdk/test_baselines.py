@@ -86,6 +86,16 @@ def test_bad_reply_is_explained_and_changes_nothing(start, caplog, monkeypatch, 
     assert judged(app).hallucination_risk == "low"
 
 
+def test_real_server_is_understood(learnt):
+    pytest.importorskip("fastapi")
+    from tests.support.server import serve
+
+    learnt.save("baseline.json")
+    with serve("sqlite:///esd.db", ingest_token="sesame", review_token="review", baseline="baseline.json") as server:
+        fetched = baseline_source.read_baselines(server.url, Settings(ingest_token="sesame"))
+    assert fetched["triage"].summary().normal == learnt["triage"].summary().normal
+
+
 def test_server_that_is_not_there_is_explained(start, caplog):
     start(baseline=f"http://127.0.0.1:{free_port()}")
     assert eventually(lambda: "cannot be reached" in caplog.text)

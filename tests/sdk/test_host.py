@@ -1,6 +1,7 @@
 """Never harm the host."""
 
 import asyncio
+import contextvars
 import logging
 import os
 import queue
@@ -137,6 +138,18 @@ def test_block_in_an_async_generator_closed_from_another_task_ends_once_without_
     asyncio.run(main())
     assert [assessment.hallucination_risk for assessment in app.assessments] == ["unknown"]
     assert (caplog.text, app.spans_held) == ("", 0)
+
+
+def test_block_in_a_generator_resumed_in_fresh_contexts_is_unknown_not_cheap(app, caplog):
+    def answer():
+        with recommendation("triage") as rec:
+            yield app.ask()
+            yield rec.conclude(app.ask(9), confidence="high")
+
+    chunks = answer()
+    _, assessment, _ = (contextvars.copy_context().run(next, chunks, None) for _ in range(3))
+    assert assessment.hallucination_risk == "unknown"
+    assert "async generator" in caplog.text
 
 
 def test_a_run_opens_no_file_and_no_socket(app):

@@ -130,7 +130,7 @@ def test_async_function_behind_a_plain_decorator_is_followed_to_its_end(app):
         return app.ask()
 
     assert asyncio.run(credit()) == "Hold."
-    request, consultation = app.exported()[:2]
+    (request,), (consultation,) = app.exported("ChatCompletion"), app.exported("credit")
     assert (request.parent_id, consultation.attributes["output.value"]) == (consultation.span_id, "Hold.")
 
 

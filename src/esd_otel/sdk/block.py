@@ -196,7 +196,7 @@ class Recommendation:
                 attributes = {**root.attributes, **self._attributes}
                 spans[self._run.root_id] = root._replace(attributes=attributes, end_ns=ended)
                 run = run_at(root.span_id, spans.values(), self._pipeline.settings)
-                if failed or not whole:
+                if failed or not whole or _has_lost_context(self._engine, self._run):
                     run = replace(run, status="failed" if failed else "incomplete")
                 self._verdict = self._pipeline.assess(run)
         self._verdict = self._verdict or Verdict(self._unknown())
@@ -223,6 +223,19 @@ class Recommendation:
 
     def _guard(self) -> Guard:
         return self._pipeline.guard("recommendation") if self._pipeline else Guard("recommendation")
+
+
+def _has_lost_context(through: engine.Engine, run: OpenRun) -> bool:
+    """If the block's own code is no longer under its span, then neither were some of its steps."""
+    current = through.current_run()
+    while current is not None and current is not run:
+        current = current.outer
+    if current is None:
+        say_once(
+            "A recommendation ended outside the context it began in, so steps may be missing and its risk is "
+            "`unknown`. A plain generator that a web server steps through does this: make it an async generator."
+        )
+    return current is None
 
 
 def _name(value: object) -> str:

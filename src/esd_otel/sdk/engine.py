@@ -91,6 +91,9 @@ class Engine:
     def use_provider(self, provider: trace.TracerProvider) -> None:
         self._tracer = provider.get_tracer(names.SCOPE)
 
+    def current_run(self) -> OpenRun | None:
+        return self.runs.run_of.get(trace.get_current_span().get_span_context().span_id)
+
     def root_ended(self, run: OpenRun, pipeline: Pipeline) -> None:
         """Called as the root ends, and again for each span of the run that ends after it."""
         outer = run.outer
@@ -200,9 +203,7 @@ def _still_working(run: OpenRun) -> bool:
 
 
 def _current_run() -> OpenRun | None:
-    if current is None or current.pipeline is None:
-        return None
-    return current.runs.run_of.get(trace.get_current_span().get_span_context().span_id)
+    return current.current_run() if current and current.pipeline else None
 
 
 def _forget_after_fork() -> None:

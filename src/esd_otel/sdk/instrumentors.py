@@ -6,6 +6,7 @@ import os
 import sys
 import traceback
 from collections.abc import Collection
+from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
@@ -46,10 +47,10 @@ def switch_on_instrumentors(provider: trace.TracerProvider, skip: Collection[str
         if entry.name not in LIBRARIES:
             _switch_on(entry)
         elif not hooked:
-            register_post_import_hook(lambda _module, entry=entry: _switch_on(entry), LIBRARIES[entry.name])
+            register_post_import_hook(partial(_switch_on, entry), LIBRARIES[entry.name])
 
 
-def _switch_on(entry: EntryPoint) -> None:
+def _switch_on(entry: EntryPoint, _library: object = None) -> None:
     provider = _waiting.pop(entry.name)
     try:
         instrumentor = entry.load()()

@@ -27,7 +27,17 @@ Check = Callable[[Run], Finding | None]
 Callback = Callable[[Assessment], object]
 
 _DROP_REASONS = ("max_open_runs", "max_run_age_seconds", "max_spans_per_run", "max_held_chars")
-_ERROR_PLACES = ("processor", "recommendation", "specialist", "check", "baseline", "metrics", "log", "on_assessment")
+_ERROR_PLACES = (
+    "processor",
+    "recommendation",
+    "specialist",
+    "attributes",
+    "check",
+    "baseline",
+    "metrics",
+    "log",
+    "on_assessment",
+)
 
 recording = threading.RLock()
 """Held while metrics or baselines change, and across a fork."""
@@ -130,6 +140,7 @@ def _metrics_in(registry: CollectorRegistry, settings: Settings) -> Metrics:
     metrics.max_label_values = settings.max_label_values
     for reason in _DROP_REASONS:
         metrics.dropped(reason, 0)
+    # The alerts read these series as "the process is being scraped", so they exist before any run.
     for where in _ERROR_PLACES:
         metrics.error(where, 0)
     return metrics

@@ -14,6 +14,8 @@ from opentelemetry.sdk.trace import SpanLimits, SpanProcessor, Tracer, TracerPro
 from opentelemetry.sdk.trace.id_generator import IdGenerator
 from opentelemetry.sdk.trace.sampling import Decision, Sampler, SamplingResult
 
+from esd_otel.sdk.faults import Guard
+
 # OpenInference uses two attributes a message. At the SDK's default of 128, a long conversation loses its answer.
 MAX_SPAN_ATTRIBUTES = 4_096
 
@@ -45,8 +47,10 @@ def langchain_parent() -> context.Context | None:
         return None
     if trace.get_current_span().get_span_context().is_valid:
         return None
-    span = instrumentor.get_current_span()
-    return trace.set_span_in_context(span) if span else None
+    with Guard("langchain"):
+        if span := instrumentor.get_current_span():
+            return trace.set_span_in_context(span)
+    return None
 
 
 class OwnProvider(TracerProvider):

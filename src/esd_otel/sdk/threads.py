@@ -32,7 +32,8 @@ class _Borrowed(context.Context):
 
 def carry_runs_into_threads(current_run: Callable[[], OpenRun | None]) -> None:
     """Wrap `Thread.start` and `ThreadPoolExecutor.submit`. Outside a run they behave as before."""
-    start, submit = threading.Thread.start, ThreadPoolExecutor.submit
+    start = threading.Thread.start
+    submit: Callable[..., Any] = ThreadPoolExecutor.submit
 
     @functools.wraps(start)
     def start_in_run(self: threading.Thread) -> None:
@@ -53,7 +54,7 @@ def carry_runs_into_threads(current_run: Callable[[], OpenRun | None]) -> None:
             _submitting.reset(token)
 
     threading.Thread.start = start_in_run  # type: ignore[method-assign]
-    ThreadPoolExecutor.submit = submit_in_run  # type: ignore[method-assign,assignment]
+    ThreadPoolExecutor.submit = submit_in_run  # type: ignore[method-assign]
 
 
 def _run_once_in(borrowed: _Borrowed, thread: threading.Thread) -> None:

@@ -69,7 +69,7 @@ def _result_part(value: Any) -> Any:
             return getattr(value, method)()
     if isinstance(value, Iterable | AsyncIterable | Awaitable):
         raise _UnreadableError
-    if type(value).__str__ is not object.__str__ or type(value).__repr__ is not object.__repr__:
+    if any(getattr(type(value), method) is not getattr(object, method) for method in ("__str__", "__repr__")):
         return str(value)
     public = {name: part for name, part in getattr(value, "__dict__", {}).items() if not name.startswith("_")}
     if not public:

@@ -58,7 +58,6 @@ class Metrics:
         self._requests = histogram("recommendation_llm_requests", "LLM requests per recommendation", _REQUESTS)
         self._tokens = histogram("recommendation_tokens", "Tokens per recommendation", _TOKENS)
         self._scores = histogram("risk_score", "Risk scores, from 0 to 1", _SCORES)
-        # The alerts read this series as "the process is being scraped", so it exists before any run.
         self.lone_calls(0)
 
     def record(self, assessment: Assessment, workings: Workings) -> None:
