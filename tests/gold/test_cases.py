@@ -42,6 +42,11 @@ def test_the_example_case_loads_as_version_1():
     assert example.actual_outcome.token_count == 11200
 
 
+def test_the_case_in_the_docs_loads():
+    text = (ROOT / "docs" / "gold-set.md").read_text().split("```yaml")[1].partition("```")[0]
+    assert read(text).snapshot_data.specialist_outputs["price"]["calls"][1]["output"] == {"close": 41.5}
+
+
 @pytest.mark.parametrize("typed", ["No", "yes", "OFF", "true", "42", "1.10", "007", "1:30", "2026-03-02", "1e3"])
 def test_words_mean_what_was_typed(typed):
     found = read(
@@ -56,8 +61,15 @@ def test_data_is_typed_as_people_mean_it():
     typed = "{open: no, country: NO, zip: 01234, at: 1:30, day: 2026-03-02, rate: 1e-3, size: 10_000, on: ~, 7: x}"
     found = read(with_context(typed).replace('"Nothing on Veltane this week."', "No, count: 3"))
     assert found.snapshot_data.market_context == {
-        **{"open": False, "country": "NO", "zip": "01234", "at": "1:30", "day": "2026-03-02"},
-        **{"rate": 0.001, "size": 10_000, "on": None, "7": "x"},
+        "open": False,
+        "country": "NO",
+        "zip": "01234",
+        "at": "1:30",
+        "day": "2026-03-02",
+        "rate": 0.001,
+        "size": 10_000,
+        "on": None,
+        "7": "x",
     }
     assert found.snapshot_data.specialist_outputs | {"credit": ""} == {"credit": "", "news": "No", "count": 3}
 
@@ -68,7 +80,7 @@ def test_data_is_typed_as_people_mean_it():
         "\ufeff" + EXAMPLE.replace("\n", "\r\n"),
         f"# Ours\n---\n{EXAMPLE}\n---\n",
         EXAMPLE.replace("prior_state: {}", "prior_state:").replace("  available_data: {}\n", ""),
-        EXAMPLE.replace("T09:30:00Z", " 09:30:00Z") + "format_version: 1\n",
+        EXAMPLE.replace("T09:30:00Z", " 09:30:00Z") + "format_version: '1'\n",
     ],
 )
 def test_a_case_reads_the_same_however_it_was_saved(saved):
@@ -95,6 +107,8 @@ MISTAKES = [
     (EXAMPLE + "case_id: again", "line 13: case_id is given twice"),
     (EXAMPLE + "---\n" + EXAMPLE, "line 14: a second document"),
     (EXAMPLE.replace("Should we", "Asked: should we"), "line 4: mapping values are not allowed"),
+    (f"```yaml\n{EXAMPLE}```", "Remove the code fence"),
+    (EXAMPLE.replace("case_id: ", "case_id:\xa0"), "no-break space"),
     (EXAMPLE.replace("  input", "\tinput"), "Indent with spaces"),
     (with_context("!!python/object/apply:os.getcwd []"), "line 6: the tag"),
     (with_context("&self [*self]"), "aliases expand to too much data, or refer to themselves"),

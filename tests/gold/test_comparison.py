@@ -5,7 +5,7 @@ import pytest
 from esd_otel import Settings
 from esd_otel.gold.cases import parse_case
 from esd_otel.gold.comparison import compare
-from esd_otel.gold.replay import Outcome
+from esd_otel.gold.messages import Outcome
 from tests.gold.support import case
 from tests.support.endpoint import Endpoint, error
 

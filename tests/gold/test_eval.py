@@ -164,36 +164,3 @@ def test_bad_input_is_rejected_and_leaves_no_report_that_could_pass(cases, optio
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert message in done.stderr
     assert not Path("report.json").exists() or not json.loads(Path("report.json").read_text())["complete"]
-
-
-@pytest.mark.frameworks
-def test_a_frameworks_tool_is_frozen_by_the_decorator_and_errs_without_it():
-    pytest.importorskip("openinference.instrumentation.langchain")
-    write(
-        "app.py",
-        '''
-        import esd_otel
-        from langchain_core.tools import tool
-
-        @tool
-        @esd_otel.specialist("credit")
-        def credit_report(ticker: str) -> str:
-            """Look up a company's credit."""
-            return "live"
-
-        @tool
-        def search(query: str) -> str:
-            """Search the web."""
-            return "live"
-
-        def agent(snapshot_data, config):
-            with esd_otel.recommendation("triage"):
-                if snapshot_data["input"] == "searches":
-                    search.invoke({"query": "VLT"})
-                return credit_report.invoke({"ticker": "VLT"})
-        ''',
-    )
-    write_cases(".", case("frozen", credit="ok"), case("searches", credit="ok"))
-    done = evaluate(".", "--concurrency", 1)
-    assert results(".")["frozen"]["status"] == "passed", done.stdout
-    assert [reason.split(",")[0] for reason in results(".")["searches"]["reasons"]] == ["Tool `search` ran"]

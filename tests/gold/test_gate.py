@@ -59,8 +59,7 @@ def test_19_of_20_is_refused_when_the_one_passed_before(mark):
     code, said = gate(report("." * 19 + mark), approved=report(config("." * 20, "old")))
     assert code == 1
     assert "Passed in the approved report, but not now: case-19." in said
-    [row] = [line for line in said.splitlines() if line.startswith("case-19")]
-    assert row.index("Insufficient data") < row.index("Cut exposure")
+    assert "  Expected  Insufficient data\n  Actual    Cut exposure\n" in said
 
 
 def test_16_of_20_is_refused_and_an_error_counts_as_not_passed():
@@ -140,8 +139,13 @@ def test_junit_has_a_test_for_each_condition_and_case():
     root = ElementTree.parse("out/junit.xml").getroot()
     found = {test.get("name"): [problem.tag for problem in test] for test in root.iter("testcase")}
     assert found == {
-        **{"pass rate": ["failure"], "no regressions": ["failure"], "no missing cases": ["failure"]},
-        **{"case-0": [], "case-1": ["failure"], "case-2": ["error"], "case-3": ["failure"]},
+        "pass rate": ["failure"],
+        "no regressions": ["failure"],
+        "no missing cases": ["failure"],
+        "case-0": [],
+        "case-1": ["failure"],
+        "case-2": ["error"],
+        "case-3": ["failure"],
     }
     assert (root.get("tests"), root.get("failures"), root.get("errors")) == ("7", "5", "1")
     assert root.find(".//*[@name='case-1']/failure").text == "Expected: Insufficient data\nActual: <b>&\ufffd\ufffd"

@@ -149,6 +149,13 @@ def process_pool(_):
 async def tasks(_):
     await async_client.chat.completions.create(model="gpt-4o", messages=[{"role": "user", "content": "?"}])
     return "".join(await asyncio.gather(news("A"), asyncio.to_thread(credit)))
+async def leaves_a_task(_):
+    async def later():
+        await asyncio.sleep(0.01)
+        quote()
+    await asyncio.sleep(0.05)
+    asyncio.create_task(later())
+    return "ok"
 def live_tool(_):
     with tool("search"):
         return "ok"
@@ -214,6 +221,7 @@ PASSING = [
     *(case(f"pool{n}", f"{n}{n}", credit=str(n)) for n in range(4)),
     *(case(f"standing_thread{n}", str(n), credit=str(n)) for n in range(4)),
     *(case(f"tasks{n}", f"n{n}", news="n", credit=str(n)) for n in range(4)),
+    *(case(f"leaves_a_task{n}") for n in range(4)),
     case("frozen_tool", credit="ok"),
     case("allowed_tool"),
     case("effort", {"max_confidence": "low"}),

@@ -4,18 +4,14 @@ from __future__ import annotations
 
 import signal
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from esd_otel.cli.terminal import console, plain, progress, say
+from esd_otel.cli.terminal import progress, say
 from esd_otel.errors import InputError
 
-if TYPE_CHECKING:
-    from esd_otel.gold.report import Report
-
 app = typer.Typer()
-_STYLES = {"passed": "green", "failed": "red", "error": "magenta", "flaky": "yellow", "regression:": "bold red"}
 _MAX_TIMEOUT_SECONDS = 86_400
 
 
@@ -41,9 +37,10 @@ def evaluate(
     ] = None,
 ) -> None:
     """Run an agent on each Gold Set case's snapshot, and write a report for `esd gate`."""
+    from esd_otel.cli.gold_report import print_report
     from esd_otel.gold.cases import load_cases
     from esd_otel.gold.evaluation import Evaluation, load_configs
-    from esd_otel.gold.replay import Subject
+    from esd_otel.gold.messages import Subject
     from esd_otel.settings import load_settings
 
     if not 0 < timeout <= _MAX_TIMEOUT_SECONDS:
@@ -59,34 +56,8 @@ def evaluate(
     with progress() as bar:
         task = bar.add_task("Replaying", total=len(evaluation.cases) * len(evaluation.configs) * repeat)
         report = evaluation.run(out, lambda: bar.advance(task))
-    _print_report(report)
+    print_report(report)
     if not report.complete:
         say(f"Interrupted. {out} keeps the cases that finished, and cannot pass the gate.", "yellow")
         raise typer.Exit(1)
     say(f"Wrote {out}. Next: esd gate {out}" + (" --config NAME" if len(report.configs) > 1 else ""))
-
-
-def _print_report(report: Report) -> None:
-    from esd_otel.gold.tables import difference_rows, problem_rows, summary_rows
-
-    for config in report.configs:
-        problems = [(case.label, case) for case in config.cases if case.status != "passed"]
-        print_table(f"Not passed under {config.name}", problem_rows(problems))
-    print_table("Cases on which the configs differ", difference_rows(report))
-    print_table("Summary (time, requests, tokens and cost are means per replay)", summary_rows(report.configs))
-
-
-def print_table(title: str, rows: list[list[str]]) -> None:
-    """Nothing if there is only a header."""
-    from rich import box
-    from rich.table import Table
-
-    header, *body = rows
-    if not body:
-        return
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for index, name in enumerate(header):
-        table.add_column(plain(name), overflow="fold", min_width=0 if index else min(40, max(len(r[0]) for r in rows)))
-    for first, *rest in body:
-        table.add_row(plain(first, "bold"), *(plain(cell, _STYLES.get(cell.split(" ")[0], "")) for cell in rest))
-    console().print(plain(title, "bold"), table, "", sep="\n")

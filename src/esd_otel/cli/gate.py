@@ -7,12 +7,9 @@ from typing import Annotated
 
 import typer
 
-from esd_otel.cli.eval import print_table
-from esd_otel.cli.terminal import console, plain
 from esd_otel.errors import InputError
 
 app = typer.Typer()
-_MARKS = {True: ("ok", "green"), False: ("FAIL", "bold red"), None: ("note", "yellow")}
 
 
 @app.command("gate")
@@ -33,12 +30,12 @@ def gate(
     ] = None,
 ) -> None:
     """Approve (exit 0) only if enough cases pass and none has regressed or gone missing; otherwise exit 1."""
+    from esd_otel.cli.gold_report import print_decision
     from esd_otel.gold.documents import replace_file
     from esd_otel.gold.gate import approved_cases, choose_config, decide, parse_pass_rate
     from esd_otel.gold.junit import to_junit
     from esd_otel.gold.markdown import to_markdown
     from esd_otel.gold.report import load_report
-    from esd_otel.gold.tables import decision_rows
 
     if approved_config and not approved:
         raise InputError("--approved-config needs --approved EARLIER.json.")
@@ -54,11 +51,5 @@ def gate(
     if markdown:
         replace_file(markdown, to_markdown(decision))
 
-    print_table("Not passed", decision_rows(decision))
-    output = console()
-    for condition in decision.conditions:
-        mark, style = _MARKS[condition.met]
-        output.print(plain(f"{mark:4}", style), plain(condition.reason), soft_wrap=True)
-    verdict, style = ("Approved", "bold green") if decision.approved else ("Refused", "bold red")
-    output.print(plain(f"{verdict}: {decision.config.name}", style))
+    print_decision(decision)
     raise typer.Exit(0 if decision.approved else 1)

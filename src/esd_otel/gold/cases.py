@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     BaseModel,
@@ -166,7 +166,7 @@ class ExpectedOutcome(_Section):
 class Case(_Section):
     """One Gold Set case."""
 
-    format_version: Literal[1] = 1
+    format_version: Annotated[int, Field(ge=1, le=FORMAT_VERSION)] = 1
     """Absent means 1."""
     case_id: Annotated[_Text, StringConstraints(max_length=200)]
     """Unique in the Gold Set. The gate matches cases by it."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pydantic import BaseModel, StrictBool
 
 from esd_otel.gold.cases import Case, Snapshot, recorded_calls
-from esd_otel.gold.replay import Outcome
+from esd_otel.gold.messages import Outcome
 from esd_otel.gold.report import Attempt, Status
 from esd_otel.grounding import check_grounding
 from esd_otel.model import CONFIDENCE_LEVELS

@@ -35,6 +35,7 @@ _BOOLEANS = dict.fromkeys(("true", "True", "TRUE", "yes", "Yes", "on", "On"), Tr
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,99}(_[0-9]{3}){0,9})")
 _FLOAT = re.compile(r"[-+]?((0|[1-9][0-9]{0,99})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
+_PASTED = {"```": "Remove the code fence.", "\xa0": "Retype the no-break space on this line or the one before."}
 _PARSER = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
 
 
@@ -61,6 +62,9 @@ def read_document(path: Path, is_text: IsText = lambda location, text: False) ->
         return json_values(tomllib.loads(text)) if suffix == ".toml" else parse_yaml(text, is_text)
     except RecursionError:
         raise InputError(f"{path}: {_TOO_DEEP}.") from None
+    except json.JSONDecodeError as error:
+        advice = _advice(text, error.lineno, "JSON takes double quotes, and no comment or trailing comma.")
+        raise InputError(f"{path}: line {error.lineno}: {error.msg}. {advice}") from None
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -69,11 +73,9 @@ def parse_yaml(text: str, is_text: IsText) -> Any:
     try:
         return json_values(_Builder(text, is_text).document())
     except yaml.MarkedYAMLError as error:
-        where = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise InputError(
-            f"{where}{error.problem}. Indent with spaces, and put quotes around text that holds ': ' or starts "
-            "with a symbol."
-        ) from None
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        advice = _advice(text, line, "Indent with spaces, and quote text that holds ': ' or starts with a symbol.")
+        raise InputError(f"line {line}: {error.problem}. {advice}") from None
     except (yaml.YAMLError, UnicodeError):
         raise InputError("holds a control character, which YAML does not allow. Remove it.") from None
 
@@ -103,15 +105,22 @@ def to_yaml(value: Any) -> str:
 
 def replace_file(path: Path, text: str) -> None:
     """A reader finds the old file or the new one, never a part."""
-    partial = path.with_name(f".{path.name}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path}: not a regular file. Name a file to write.")
-        partial.write_text(text, encoding="utf-8", newline="\n")
-        partial.replace(path.resolve())
+        # A link or a device, such as /dev/stdout, must be written through and not replaced.
+        in_place = path.is_symlink() or (path.exists() and not path.is_file())
+        written = path if in_place else path.with_name(f".{path.name}.partial")
+        written.write_text(text, encoding="utf-8", newline="\n")
+        if not in_place:
+            written.replace(path)
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror}).") from None
+
+
+def _advice(text: str, line: int, otherwise: str) -> str:
+    """What pasting leaves behind is hard to see, and may trip the parser only on the next line."""
+    nearby = "\n".join(text.split("\n")[max(line - 2, 0) : line])
+    return next((advice for culprit, advice in _PASTED.items() if culprit in nearby), otherwise)
 
 
 def _dotted(location: Location) -> str:

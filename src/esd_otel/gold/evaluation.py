@@ -16,7 +16,7 @@ from esd_otel.errors import InputError
 from esd_otel.gold.cases import Case
 from esd_otel.gold.comparison import compare
 from esd_otel.gold.documents import read_document
-from esd_otel.gold.replay import Subject
+from esd_otel.gold.messages import Subject
 from esd_otel.gold.report import FORMAT_VERSION, CaseResult, ConfigResult, Report
 from esd_otel.gold.worker import Worker
 from esd_otel.settings import Settings

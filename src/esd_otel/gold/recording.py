@@ -104,12 +104,12 @@ def _builder(function: Callable[..., Any]) -> Callable[[Any], Any]:
     try:
         return partial(_validated, TypeAdapter(returned))
     except PydanticUserError as error:
+        if isinstance(returned, type):
+            return getattr(returned, "from_dict", lambda output: returned(**output))
         # Before Python 3.12 pydantic refuses the standard library's TypedDict, which is a plain dict anyway.
         if error.code == "typed-dict-version":
             return lambda output: output
-        if not isinstance(returned, type):
-            raise TypeError(f"{returned} holds a class that is neither a dataclass nor a pydantic model") from None
-        return getattr(returned, "from_dict", lambda output: returned(**output))
+        raise TypeError(f"{returned} holds a class that is neither a dataclass nor a pydantic model") from None
 
 
 def _validated(adapter: TypeAdapter[Any], output: Any) -> Any:

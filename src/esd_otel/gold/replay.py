@@ -11,8 +11,7 @@ import os
 import sys
 import time
 import traceback
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Mapping
 from functools import reduce
 from importlib import import_module
 from pathlib import Path
@@ -20,32 +19,14 @@ from typing import Any
 
 from esd_otel.errors import InputError
 from esd_otel.gold.cases import Case
+from esd_otel.gold.messages import Outcome, Subject
 from esd_otel.gold.recording import Recording, ReplayError
 from esd_otel.gold.tracing import capture_spans, live_tools, replayed_run
-from esd_otel.model import Confidence, Signature
+from esd_otel.model import Confidence
 from esd_otel.sdk.replay import take_over
 from esd_otel.sdk.setup import instrument
 from esd_otel.settings import load_settings
 from esd_otel.traces import stated_confidence
-
-
-@dataclass(frozen=True, slots=True)
-class Subject:
-    """The user's code under evaluation. Functions are named as `module:function`."""
-
-    agent: str
-    comparison: str | None = None
-    allowed_tools: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    errors: tuple[str, ...] = ()
-    answer: str | None = None
-    confidence: Confidence | None = None
-    signature: Signature = field(default_factory=Signature)
-    matches: bool | None = None
-    """What the user's own comparison said."""
 
 
 class _BetweenCases:
@@ -91,7 +72,7 @@ class Replayer:
             for name in live_tools(run, self._allowed_tools)
         ]
         if errors or answer is None:
-            return Outcome(tuple(dict.fromkeys(errors)), answer)
+            return Outcome(tuple(dict.fromkeys(map(_portable, errors))), answer)
         matches = None
         if self._comparison and (expected := case.expected_outcome.recommendation):
             try:
@@ -105,7 +86,18 @@ class Replayer:
 
     def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         result = function(*arguments)
-        return self._loop.run_until_complete(result) if inspect.isawaitable(result) else result
+        return self._loop.run_until_complete(_alone(result)) if inspect.isawaitable(result) else result
+
+
+async def _alone(work: Awaitable[Any]) -> Any:
+    """Tasks left behind are cancelled, as `asyncio.run` does, or they would wake up inside the next case."""
+    try:
+        return await work
+    finally:
+        left = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in left:
+            task.cancel()
+        await asyncio.gather(*left, return_exceptions=True)
 
 
 def _import(option: str, reference: str, parameters: str) -> Callable[..., Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,7 +25,8 @@ class Draft:
     """A sentence for each thing that was truncated, redacted or never captured."""
 
 
-def draft_case(run: Run | None, assessment: Assessment) -> Draft:
+def draft_case(run: Run | None, assessment: Assessment, missing: Sequence[str]) -> Draft:
+    """`missing` are the specialists that the run should have consulted, and that a fixed agent will."""
     actual = ActualOutcome(
         recommendation=run.answer if run else None,
         confidence=assessment.confidence,
@@ -53,7 +54,7 @@ def draft_case(run: Run | None, assessment: Assessment) -> Draft:
     context = {name: _fitted(run.snapshot[name]) for name in _CONTEXT if name in run.snapshot}
     question = _as_recorded(run.question, spans.get(run.root_id), "input")
     snapshot = Snapshot(input=question, specialist_outputs=outputs, **context)
-    return Draft(snapshot, actual, tuple(dict.fromkeys(_gaps(run, by_name, spans))))
+    return Draft(snapshot, actual, tuple(dict.fromkeys(_gaps(run, by_name, spans, missing))))
 
 
 def _consultations(run: Run) -> list[Consultation]:
@@ -106,7 +107,9 @@ def _damage(text: str | None) -> str | None:
     return "was truncated" if is_truncated(text) else "was redacted" if is_redacted(text) else None
 
 
-def _gaps(run: Run, by_name: dict[str, list[Consultation]], spans: dict[str, Span]) -> Iterator[str]:
+def _gaps(
+    run: Run, by_name: dict[str, list[Consultation]], spans: dict[str, Span], missing: Sequence[str]
+) -> Iterator[str]:
     if run.status == "incomplete":
         yield "Part of this run never arrived, so calls may be missing."
     for part, text in (("input", run.question), ("answer", run.answer)):
@@ -118,9 +121,9 @@ def _gaps(run: Run, by_name: dict[str, list[Consultation]], spans: dict[str, Spa
                 yield f"The output of `{name}` {damage}."
             if len(items) > 1 and (damage := _damage(item.input)):
                 yield f"The input of a call to `{name}` {damage}, so that call will match any arguments."
-    for name in run.declared_specialists:
-        if name not in by_name and name not in run.specialists:
-            yield f"`{name}` was never consulted, so it has no output. Add one, or a replay that asks for it will err."
+    if missing:
+        listed = ", ".join(f"`{name}`" for name in missing)
+        yield f"Never consulted, so without an output: {listed}. A replay that asks for one will be an error."
     root = spans[run.root_id].attributes if run.root_id in spans else {}
     if (recorded := root.get(names.SNAPSHOT)) is not None:
         if damage := _damage(str(recorded)) or (None if run.snapshot or recorded == "{}" else "could not be read"):

@@ -9,6 +9,7 @@ from esd_otel.gold.report import CaseResult, ConfigResult, Report
 
 Rows = list[list[str]]
 _CELL_CHARS = 400
+_MISSING = "It is in the approved report, but not in this one."
 
 
 def summary_rows(configs: list[ConfigResult]) -> Rows:
@@ -43,7 +44,7 @@ def problem_rows(labelled: list[tuple[str, CaseResult]]) -> Rows:
 
 def decision_rows(decision: Decision) -> Rows:
     rows = problem_rows([(decision.label(case), case) for case in decision.not_passed])
-    return rows + [[case.case_id, "missing", _short(case.expected), "(not run)", ""] for case in decision.missing]
+    return rows + [[case.case_id, "missing", _short(case.expected), "(not run)", _MISSING] for case in decision.missing]
 
 
 def _short(text: str) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 
 from esd_otel.errors import InputError
 from esd_otel.gold.cases import Case
-from esd_otel.gold.replay import Outcome, Replayer, Subject
+from esd_otel.gold.messages import Outcome, Subject
 
 MIN_IMPORT_TIMEOUT_SECONDS = 120
 
@@ -22,7 +22,7 @@ if sys.platform == "win32":
 else:
     # Workers then share one import of the libraries that they all need.
     _PROCESSES = multiprocessing.get_context("forkserver")
-    _PROCESSES.set_forkserver_preload([__name__, "openai", "openinference.instrumentation.openai"])
+    _PROCESSES.set_forkserver_preload(["esd_otel.gold.replay", "openai"])
 
 
 class _StoppedError(Exception):
@@ -97,6 +97,8 @@ def _kill_group(leader: int) -> None:
 
 
 def _serve(subject: Subject, pipe: Connection) -> None:
+    from esd_otel.gold.replay import Replayer
+
     if sys.platform != "win32":
         os.setsid()
     # Standard output is for results, whatever the agent or its subprocesses print.

@@ -117,8 +117,8 @@ def _promotion(form: dict[str, str]) -> api.Promotion:
     expected: dict[str, Any] = {
         name: filled.get(name) for name in ("recommendation", "reasoning", "max_confidence", "grounded", "judge")
     }
-    for name in ("contains", "not_contains"):
-        expected[name] = [line for line in form.get(name, "").splitlines() if line.strip()]
+    for name, field in (("contains", "present"), ("not_contains", "absent")):
+        expected[name] = [line for line in form.get(field, "").splitlines() if line.strip()]
     fields = {name: filled[name] for name in ("user", "case_id", "failure_type", "root_cause") if name in filled}
     sections = {name: _section(name, form[name]) for name in ("snapshot_data", "actual_outcome") if name in form}
     try:

@@ -21,7 +21,7 @@ from esd_otel.model import Assessment
 from esd_otel.server.backend import Backend
 from esd_otel.server.store import Store
 from esd_otel.server.store.database import now
-from esd_otel.server.store.recommendations import load_run
+from esd_otel.server.store.recommendations import load_run, load_workings
 from esd_otel.server.store.schema import cases, nominations, recommendations
 
 Status = Literal["open", "dismissed", "promoted"]
@@ -30,7 +30,7 @@ PAGE_SIZE = 50
 _NOMINATIONS = select(
     nominations,
     *recommendations.c["recommendation_id", "trace_id", "root_id", "workflow", "risk", "question", "answer"],
-    recommendations.c.assessment,
+    *recommendations.c["assessment", "workings"],
 ).join(recommendations)
 
 
@@ -63,7 +63,7 @@ def load_draft(backend: Backend, nomination_id: int) -> tuple[Row[Any], Draft]:
     with backend.store.read() as connection:
         nomination = get_nomination(connection, nomination_id)
         run = load_run(connection, nomination, backend.settings)
-    return nomination, draft_case(run, Assessment.from_dict(nomination.assessment))
+    return nomination, draft_case(run, Assessment.from_dict(nomination.assessment), load_workings(nomination).missing)
 
 
 def suggested_id(nomination: Row[Any]) -> str:
