@@ -2,10 +2,11 @@
 
 import gc
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from opentelemetry import trace
-from opentelemetry.sdk.trace import SpanProcessor
+from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 
 from esd_otel import Settings, check_grounding, recommendation
 from esd_otel.sinks.attributes import from_attributes
@@ -148,6 +149,18 @@ def test_spans_that_the_app_marks_itself_are_runs_even_when_marked_late(app):
     found = [(assessment.workflow, assessment.llm_requests) for assessment in app.assessments]
     assert found == [("early", 1), ("inner", 1), ("late", 3)]
     assert app.assessments[0].flagged
+    assert app.spans_held == 0
+
+
+@pytest.mark.parametrize("in_a_block", [True, False])
+def test_requests_under_another_providers_span_stay_in_the_run(app, in_a_block):
+    elsewhere = TracerProvider(shutdown_on_exit=False).get_tracer("another tool")
+    with recommendation("triage") if in_a_block else app.span("triage"):
+        app.ask()
+        with elsewhere.start_as_current_span("step"), ThreadPoolExecutor() as pool:
+            pool.submit(app.ask, 2).result()
+            app.ask(4)
+    assert [(found.llm_requests, found.hallucination_risk) for found in app.assessments] == [(7, "low")]
     assert app.spans_held == 0
 
 

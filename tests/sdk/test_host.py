@@ -152,6 +152,43 @@ def test_block_in_a_generator_resumed_in_fresh_contexts_is_unknown_not_cheap(app
     assert "async generator" in caplog.text
 
 
+def test_run_ended_by_the_garbage_collector_while_another_is_being_recorded_does_not_hang(app, monkeypatch):
+    def abandoned():
+        with recommendation("abandoned"):
+            yield
+
+    chunks, not_reentrant, record = abandoned(), threading.Lock(), Metrics.record
+    contextvars.copy_context().run(next, chunks)
+
+    def record_and_collect(*arguments):
+        assert not_reentrant.acquire(blocking=False)
+        chunks.close()
+        record(*arguments)
+        not_reentrant.release()
+
+    monkeypatch.setattr(Metrics, "record", record_and_collect)
+    with recommendation("triage"):
+        pass
+    assert (app.metric("esd_recommendations_total"), app.metric("esd_errors_total")) == (2, 0)
+
+
+def test_many_threads_at_once_lose_no_run(app):
+    def advise(n):
+        with app.span("POST /triage"), recommendation("triage") as rec:
+            for _ in range(1 + n % 5):
+                app.tracer.start_span("chat", attributes={"gen_ai.operation.name": "chat"}).end()
+            return rec.conclude("Hold.").llm_requests
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            assert list(pool.map(advise, range(400))) == [1 + n % 5 for n in range(400)]
+    finally:
+        sys.setswitchinterval(interval)
+    assert (app.metric("esd_recommendations_total"), app.metric("esd_errors_total"), app.spans_held) == (400, 0, 0)
+
+
 def test_a_run_opens_no_file_and_no_socket(app):
     seen, watching = [], [True]
 

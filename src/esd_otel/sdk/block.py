@@ -227,7 +227,7 @@ class Recommendation:
 
 def _has_lost_context(through: engine.Engine, run: OpenRun) -> bool:
     """If the block's own code is no longer under its span, then neither were some of its steps."""
-    current = through.current_run()
+    current = through.runs.current()
     while current is not None and current is not run:
         current = current.outer
     if current is None:

@@ -19,10 +19,11 @@ from esd_otel.sdk.faults import say_once
 from esd_otel.sdk.lenient_settings import usable_settings
 from esd_otel.sdk.metrics_port import MetricsPort
 from esd_otel.sdk.open_runs import OpenRun, OpenRuns, is_block, is_marked
-from esd_otel.sdk.pipeline import Pipeline, Verdict, recording
+from esd_otel.sdk.pipeline import Pipeline, Verdict
 from esd_otel.sdk.replay import replaying
 from esd_otel.sdk.spans import read_span, write_result
 from esd_otel.sdk.threads import carry_runs_into_threads
+from esd_otel.sdk.turns import finish_before_forks
 from esd_otel.sinks.attributes import to_attributes
 from esd_otel.traces import assemble, names, run_at
 from esd_otel.traces.steps import read_step
@@ -77,6 +78,9 @@ class Engine:
     def stop(self) -> None:
         self.pipeline = None
         self._use_port(None)
+        self._stop_refreshing()
+
+    def _stop_refreshing(self) -> None:
         if self._refresher:
             self._refresher.stop()
             self._refresher = None
@@ -90,9 +94,6 @@ class Engine:
 
     def use_provider(self, provider: trace.TracerProvider) -> None:
         self._tracer = provider.get_tracer(names.SCOPE)
-
-    def current_run(self) -> OpenRun | None:
-        return self.runs.run_of.get(trace.get_current_span().get_span_context().span_id)
 
     def root_ended(self, run: OpenRun, pipeline: Pipeline) -> None:
         """Called as the root ends, and again for each span of the run that ends after it."""
@@ -147,9 +148,7 @@ class Engine:
             self.pipeline.count(lambda metrics: metrics.dropped(reason))
 
     def _use_baseline(self, pipeline: Pipeline, *, is_new: bool) -> None:
-        if self._refresher:
-            self._refresher.stop()
-            self._refresher = None
+        self._stop_refreshing()
         if named := pipeline.settings.baseline:
             source = BaselineSource(named, pipeline.settings, pipeline.assessor.baselines, pipeline.count_error)
             if not is_url(named) and is_new:
@@ -203,7 +202,7 @@ def _still_working(run: OpenRun) -> bool:
 
 
 def _current_run() -> OpenRun | None:
-    return current.current_run() if current and current.pipeline else None
+    return current.runs.current() if current and current.pipeline else None
 
 
 def _forget_after_fork() -> None:
@@ -218,8 +217,5 @@ def _install_hooks() -> None:
         _hooks_installed = True
         carry_runs_into_threads(_current_run)
         if hasattr(os, "register_at_fork"):
-            # A child must not inherit a lock that another thread took in the middle of recording a run.
-            os.register_at_fork(
-                before=recording.acquire, after_in_parent=recording.release, after_in_child=recording.release
-            )
+            finish_before_forks()
             os.register_at_fork(after_in_child=_forget_after_fork)

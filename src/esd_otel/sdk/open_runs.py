@@ -8,6 +8,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 
 from opentelemetry.sdk.trace import ReadableSpan
+from opentelemetry.trace import SpanContext, get_current_span
 
 from esd_otel.model import Span
 from esd_otel.sdk.spans import attributes_of, read_span, text_limit
@@ -66,6 +67,7 @@ class OpenRuns:
         # The garbage collector can end a span, by closing a generator, on a thread that is already in here.
         self._lock = threading.RLock()
         self._runs: OrderedDict[OpenRun, None] = OrderedDict()
+        self._by_trace: dict[int, dict[OpenRun, None]] = {}
         self._finished_traces: OrderedDict[int, None] = OrderedDict()
         self._uncopied: list[int] = []
         self._chars = 0
@@ -73,7 +75,7 @@ class OpenRuns:
     def start(self, span: ReadableSpan) -> None:
         ids, parent = span.context, span.parent
         with self._lock:
-            run = self.run_of.get(parent.span_id) if parent else None
+            run = (self.run_of.get(parent.span_id) or self._adopt(span, parent)) if parent else None
             if run is None:
                 run = self._open(span, None)
                 run.leftover = parent is not None and not parent.is_remote and ids.trace_id in self._finished_traces
@@ -102,6 +104,18 @@ class OpenRuns:
             if len(self._uncopied) >= _COPY_BATCH:
                 self._copy_ended()
             return None if run.closed or run.root_id in run.live else run
+
+    def current(self) -> OpenRun | None:
+        ids = get_current_span().get_span_context()
+        return self.run_of.get(ids.span_id) or (self._latest_in(ids) if ids.is_valid else None)
+
+    def _latest_in(self, unseen: SpanContext) -> OpenRun | None:
+        """The run that a span we never saw, made by another provider in this process, most likely belongs to."""
+        with self._lock:
+            run = None if unseen.is_remote else next(reversed(self._by_trace.get(unseen.trace_id, {})), None)
+        if run is None or unseen.span_id == _parent_id(run.root):
+            return None
+        return run if is_marked(run.root) or unseen.trace_id not in self._finished_traces else None
 
     def read(self, run: OpenRun) -> tuple[dict[int, Span], bool]:
         """Its spans as they stand, with those of the recommendations open inside it, and whether that is all."""
@@ -139,7 +153,19 @@ class OpenRuns:
         for run in self._runs:
             run.closed = True
             self._remember(run)
-        self._runs, self.run_of, self._uncopied, self._chars = OrderedDict(), {}, [], 0
+        self._runs, self.run_of, self._by_trace, self._uncopied, self._chars = OrderedDict(), {}, {}, [], 0
+
+    def _adopt(self, span: ReadableSpan, parent: SpanContext) -> OpenRun | None:
+        """Fill the gap with an empty span. What is under it would otherwise be lost, and the run would look cheap."""
+        run = None if is_marked(span) else self._latest_in(parent)
+        if run is not None and len(run.spans) < self.settings.max_spans_per_run:
+            ids, now = (
+                (f"{parent.trace_id:032x}", f"{parent.span_id:016x}", f"{run.root_id:016x}"),
+                span.start_time or 0,
+            )
+            run.spans[parent.span_id] = Span(*ids, "", now, now, {})
+            self.run_of[parent.span_id] = run
+        return run
 
     def _open(self, root: ReadableSpan, outer: OpenRun | None) -> OpenRun:
         expired = time.monotonic() - self.settings.max_run_age_seconds
@@ -155,7 +181,7 @@ class OpenRuns:
 
     def _add(self, root: ReadableSpan, outer: OpenRun | None) -> OpenRun:
         run = OpenRun(root, outer)
-        self._runs[run] = None
+        self._runs[run] = self._by_trace.setdefault(root.context.trace_id, {})[run] = None
         if outer is not None:
             outer.inner.add(run)
         return run
@@ -238,7 +264,10 @@ class OpenRuns:
 
     def _release(self, run: OpenRun) -> None:
         run.closed = True
-        del self._runs[run]
+        trace_id = run.root.context.trace_id
+        del self._runs[run], self._by_trace[trace_id][run]
+        if not self._by_trace[trace_id]:
+            del self._by_trace[trace_id]
         self._chars -= run.chars
         for key in run.spans:
             if self.run_of.get(key) is run:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import inspect
 import os
-import threading
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -19,6 +18,7 @@ from esd_otel.model import Assessment, Finding, Run, Workings
 from esd_otel.sdk.faults import Guard, say_once
 from esd_otel.sdk.launch import SHARED_FOLDER
 from esd_otel.sdk.replay import replaying
+from esd_otel.sdk.turns import in_turn
 from esd_otel.settings import Settings
 from esd_otel.sinks.log import log_assessment
 from esd_otel.sinks.prometheus import Metrics
@@ -38,9 +38,6 @@ _ERROR_PLACES = (
     "log",
     "on_assessment",
 )
-
-recording = threading.RLock()
-"""Held while metrics or baselines change, and across a fork."""
 
 _metrics: WeakKeyDictionary[CollectorRegistry, Metrics] = WeakKeyDictionary()
 _in_callback = ContextVar("esd_otel.in_callback", default=False)
@@ -82,14 +79,16 @@ class Pipeline:
         return Guard(where, self.count_error)
 
     def count(self, change: Callable[[Metrics], None]) -> None:
-        if self.metrics:
-            with self.guard("metrics"), recording:
-                change(self.metrics)
+        if metrics := self.metrics:
+            self._change("metrics", lambda: change(metrics))
 
     def count_error(self, where: str) -> None:
-        if self.metrics:
-            with recording:
-                self.metrics.error(where)
+        def change() -> None:
+            with Guard("metrics"):
+                if self.metrics:
+                    self.metrics.error(where)
+
+        in_turn(change)
 
     def assess(self, run: Run) -> Verdict:
         return Verdict(*self.assessor.assess(run), run)
@@ -99,8 +98,7 @@ class Pipeline:
             return
         assessment, workings, run = verdict
         if run and teaches:
-            with self.guard("baseline"), recording:
-                self.assessor.learn(run, assessment)
+            self._change("baseline", lambda: self.assessor.learn(run, assessment))
         self.count(lambda metrics: metrics.record(assessment, workings))
         if run and run.status == "incomplete":
             self.count(lambda metrics: metrics.incomplete(run.workflow))
@@ -115,6 +113,13 @@ class Pipeline:
                         self._finish_callback(result)
             finally:
                 _in_callback.reset(token)
+
+    def _change(self, where: str, change: Callable[[], None]) -> None:
+        def guarded() -> None:
+            with self.guard(where):
+                change()
+
+        in_turn(guarded)
 
     def _finish_callback(self, result: Awaitable[Any]) -> None:
         async def finish() -> None:

@@ -54,7 +54,7 @@ def carry_runs_into_threads(current_run: Callable[[], OpenRun | None]) -> None:
             _submitting.reset(token)
 
     threading.Thread.start = start_in_run  # type: ignore[method-assign]
-    ThreadPoolExecutor.submit = submit_in_run  # type: ignore[method-assign]
+    ThreadPoolExecutor.submit = submit_in_run  # type: ignore[method-assign,assignment]
 
 
 def _run_once_in(borrowed: _Borrowed, thread: threading.Thread) -> None:
