@@ -135,6 +135,7 @@ class Run:
     consultations: tuple[Consultation, ...] = ()
     """In the order they started."""
     evidence: tuple[Evidence, ...] = ()
+    """Prompts are read only when claims are validated."""
     evidence_partial: bool = False
     """Some evidence is known to be truncated or redacted, or a consultation's output was not captured."""
     steps: tuple[Step, ...] = ()

@@ -74,8 +74,7 @@ def _from_messages(
     outputs_known = {consultation.output for consultation in known}
     waiting: dict[str, tuple[ToolCall, Request]] = {}
     for request in requests:
-        prompt, reply = request.exchange
-        for key, result in _latest_results(prompt) if waiting else ():
+        for key, result in _latest_results(request.messages("prompt")) if waiting else ():
             call, asker = waiting.pop(key, (None, request))
             if call and result not in outputs_known:
                 role = cast.role_of(asker)
@@ -83,7 +82,7 @@ def _from_messages(
                     asker.end_ns,
                     _consultation(call.name, "tool", request.step_id, role, call.arguments, result, None),
                 )
-        for message in reply:
+        for message in request.messages("reply"):
             for call in message.calls:
                 has_span = call.name.removeprefix("transfer_to_") in names_known
                 if call.name and not has_span and not is_control_flow(call.name):

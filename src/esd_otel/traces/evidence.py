@@ -51,12 +51,12 @@ class Dossier:
 
     def add_prompts(self, requests: list[Request], cast: Cast, answering: Request | None) -> None:
         """What prompts supplied, less the coordinator's own words coming back to it or passed on to others."""
-        coordinator_prompt = last_text(answering.exchange.prompt, "system") if answering else None
+        coordinator_prompt = last_text(answering.messages("prompt"), "system") if answering else None
         said: deque[str] = deque(maxlen=_RECALLED)
         delegated: deque[str] = deque(maxlen=_RECALLED)
         read: set[str] = set()
         for request in requests:
-            prompt, reply = request.exchange
+            prompt, reply = request.messages("prompt"), request.messages("reply")
             own = request is answering or cast.consultant_of(request) is None
             self.partial = self.partial or (own and _prompt_was_cut(request))
             for message in prompt:
@@ -81,5 +81,5 @@ def _prompt_was_cut(request: Request) -> bool:
     whole = [text for key in _PROMPT_KEYS if isinstance(text := span.attributes.get(key), str)]
     if span.dropped_attributes and not whole:
         return True
-    lost = span.dropped_attributes or not request.exchange.prompt
+    lost = span.dropped_attributes or not request.messages("prompt")
     return bool(lost) and any(text == names.REDACTED or is_truncated(text) for text in whole)

@@ -5,13 +5,12 @@ from __future__ import annotations
 import sys
 from bisect import bisect_left, insort
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 from esd_otel.model import Step, Usage
-from esd_otel.traces.conventions.messages import Exchange
+from esd_otel.traces.conventions.messages import Message, Side
 from esd_otel.traces.steps import ANSWER_TOOLS
-from esd_otel.traces.text import exchange_of, last_text, visible
+from esd_otel.traces.text import last_text, messages_of, visible
 from esd_otel.traces.values import as_object, as_text
 
 _CLOCK_SLACK_NS = 5_000
@@ -19,7 +18,7 @@ _CLOCK_SLACK_NS = 5_000
 _MAX_CANDIDATES = 256
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Request:
     steps: list[Step]
     """Every span that recorded it, the innermost first."""
@@ -28,6 +27,7 @@ class Request:
     failed: bool
     model: str | None
     usage: Usage | None
+    _messages: dict[Side, list[Message]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, step: Step) -> Request:
@@ -42,24 +42,24 @@ class Request:
     def step_id(self) -> str:
         return self.steps[0].span.span_id
 
-    @cached_property
-    def exchange(self) -> Exchange:
-        prompt, reply = exchange_of(self.steps[0].span)
-        for step in self.steps[1:]:
-            if not (prompt and reply):
-                other = exchange_of(step.span)
-                prompt, reply = prompt or other.prompt, reply or other.reply
-        return Exchange(prompt, reply)
+    def messages(self, side: Side) -> list[Message]:
+        """From whichever span recorded them."""
+        if side not in self._messages:
+            found: list[Message] = []
+            for step in self.steps:
+                found = found or messages_of(step.span, side)
+            self._messages[side] = found
+        return self._messages[side]
 
     @property
     def said(self) -> str | None:
         """Its reply in words, or the answer it gave through a framework's answer tool."""
-        for message in self.exchange.reply:
+        for message in self.messages("reply"):
             for call in message.calls:
                 if call.name.startswith(ANSWER_TOOLS):
                     arguments = as_object(call.arguments)
                     return as_text(arguments["answer"]) if list(arguments) == ["answer"] else visible(call.arguments)
-        return visible(last_text(self.exchange.reply, "assistant"))
+        return visible(last_text(self.messages("reply"), "assistant"))
 
     def absorb(self, other: Request) -> None:
         self.steps += other.steps

@@ -49,7 +49,8 @@ def build_run(root: Step, tree: Tree, roots: Collection[str], settings: Settings
     dossier.add("input", "input", span.span_id, question or "")
     for name, value in snapshot.items():
         dossier.add(name, "input", span.span_id, (as_text(value) or "") if value else "")
-    dossier.add_prompts(requests, cast, answering)
+    if settings.validate_claims:
+        dossier.add_prompts(requests, cast, answering)
 
     return Run(
         recommendation_id=as_name(span.attributes.get(names.RECOMMENDATION_ID)) or default_id(span),
@@ -119,7 +120,7 @@ def _signature(
     local = (step.span.end_ns or 0 for step in steps if step.kind == "llm" and step.span.service == root.service)
     end_ns = concluded_ns or max(root.end_ns or 0, max(local, default=0))
     seconds = (end_ns - root.start_ns) / 1e9 if end_ns > root.start_ns else None
-    tools_show = bool(cast.roles) or any(request.exchange.reply for request in requests)
+    tools_show = bool(cast.roles) or any(request.messages("reply") for request in requests)
     tool_calls = sum(item.kind == "tool" for item in consultations) if tools_show else None
     if not requests:
         return Signature(seconds, tool_calls=tool_calls)
@@ -173,7 +174,7 @@ def _question(fronts: list[Step], requests: list[Request]) -> str | None:
     for step in (fronts[0], fronts[-1]):
         if step.kind != "llm" and (text := recorded_input(step.span)):
             return text
-    return last_text(requests[0].exchange.prompt, "user") if requests else None
+    return last_text(requests[0].messages("prompt"), "user") if requests else None
 
 
 def _own_confidence(fronts: list[Step], answering: Request | None, answer: str | None) -> Confidence | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any, get_args
 
@@ -18,8 +19,10 @@ _USAGE_KEYS = (
     openinference.CACHE_READ_TOKENS + genai.CACHE_READ_TOKENS + traceloop.CACHE_READ_TOKENS,
     openinference.CACHE_WRITE_TOKENS + genai.CACHE_WRITE_TOKENS + traceloop.CACHE_WRITE_TOKENS,
 )
+# Reversed, so that of two conventions on one span the first is read last and stands.
+_USAGE_PLACES = [(key, place) for place, keys in enumerate(_USAGE_KEYS) for key in reversed(keys)]
 _KINDS = get_args(StepKind)
-_NOT_CHAT_MODELS = ("embed", "moderation", "rerank")
+_NOT_A_CHAT_MODEL = re.compile("embed|moderation|rerank")
 # Frameworks deliver an answer, or pass control, by calling a tool that does no work.
 ANSWER_TOOLS = ("final_answer", "final_result")
 HANDOFFS = ("handoff to ", "transfer_to_agent")
@@ -32,7 +35,7 @@ def read_step(span: Span) -> Step:
     if kind != "llm":
         return Step(span, kind, as_name(name) or kind)
     model = as_name(first(span.attributes, _MODEL))
-    if model and any(word in model for word in _NOT_CHAT_MODELS):
+    if model and _NOT_A_CHAT_MODEL.search(model):
         return Step(span, "other", name)
     return Step(span, kind, name, model, _usage(span))
 
@@ -54,7 +57,10 @@ def _classify(span: Span) -> tuple[StepKind, str]:
 
 def _usage(span: Span) -> Usage | None:
     attributes = span.attributes
-    counts = [first(attributes, keys) for keys in _USAGE_KEYS]
+    counts: list[Any] = [None] * len(_USAGE_KEYS)
+    for key, place in _USAGE_PLACES:
+        if key in attributes:
+            counts[place] = attributes[key]
     if span.dropped_attributes and None in counts[:2]:
         counts = _reported_in_response(as_object(attributes.get("output.value"))) or counts
     tokens_in, tokens_out, total, cache_read, cache_write = map(as_count, counts)

@@ -7,7 +7,7 @@ import re
 from esd_otel.model import Span
 from esd_otel.traces import names
 from esd_otel.traces.conventions import envelopes, genai, openinference, traceloop
-from esd_otel.traces.conventions.messages import Exchange, Message
+from esd_otel.traces.conventions.messages import Message, Side
 from esd_otel.traces.steps import read_step
 from esd_otel.traces.values import as_text, first
 
@@ -18,12 +18,8 @@ _CUT_SHORT = re.compile(r"(?:[\[(<]|\.\.\.|…)[^\[(<.]{0,40}truncated", re.IGNO
 _TAIL_CHARS = 120
 
 
-def exchange_of(span: Span) -> Exchange:
-    for read in (openinference.exchange, genai.exchange, traceloop.exchange):
-        exchange = read(span)
-        if exchange.prompt or exchange.reply:
-            break
-    return exchange
+def messages_of(span: Span, side: Side) -> list[Message]:
+    return openinference.messages(span, side) or genai.messages(span, side) or traceloop.messages(span, side)
 
 
 def recorded_input(span: Span) -> str | None:
@@ -31,7 +27,7 @@ def recorded_input(span: Span) -> str | None:
     text = as_text(first(span.attributes, _INPUT))
     if text is not None:
         return envelopes.open_input(span, text)
-    return last_text(genai.exchange(span).prompt, "user")
+    return last_text(genai.messages(span, "prompt"), "user")
 
 
 def recorded_output(span: Span) -> str | None:
@@ -41,18 +37,18 @@ def recorded_output(span: Span) -> str | None:
     text = as_text(first(span.attributes, _OUTPUT))
     if text is not None:
         return envelopes.open_output(span, text)
-    return last_text(genai.exchange(span).reply, "assistant")
+    return last_text(genai.messages(span, "reply"), "assistant")
 
 
 def input_of(span: Span) -> str | None:
     """Any span's input, for a person to read."""
-    prompt = exchange_of(span).prompt if read_step(span).kind == "llm" else []
+    prompt = messages_of(span, "prompt") if read_step(span).kind == "llm" else []
     return "\n\n".join(f"{message.role}: {_readable(message)}" for message in prompt) or recorded_input(span)
 
 
 def output_of(span: Span) -> str | None:
     """Any span's output, for a person to read."""
-    reply = exchange_of(span).reply if read_step(span).kind == "llm" else []
+    reply = messages_of(span, "reply") if read_step(span).kind == "llm" else []
     return "\n".join(map(_readable, reply)) or recorded_output(span)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from esd_otel.model import Span, StepKind
-from esd_otel.traces.conventions.messages import Exchange, Message, from_json_messages
+from esd_otel.traces.conventions.messages import SPEAKER, Message, Side, from_json_messages
 from esd_otel.traces.values import as_name, as_object, as_text, first, objects
 
 MODEL = ("gen_ai.response.model", "gen_ai.request.model")
@@ -36,7 +36,14 @@ _OPERATIONS: dict[str, tuple[StepKind, tuple[str, ...]]] = {
     "retrieval": ("retriever", ("gen_ai.data_source.id",)),
 }
 _NOT_GENERATING = ("embed", "moderat", "rerank")
-_EVENT_ROLES = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+_MESSAGE_KEYS = {
+    "prompt": ("gen_ai.input.messages", "gen_ai.prompt"),
+    "reply": ("gen_ai.output.messages", "gen_ai.completion"),
+}
+_EVENT_ROLES = {
+    "prompt": {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")},
+    "reply": {"gen_ai.choice": "assistant"},
+}
 
 
 def classify(span: Span) -> tuple[StepKind, str] | None:
@@ -59,39 +66,33 @@ def classify(span: Span) -> tuple[StepKind, str] | None:
     return ("other" if other else "llm"), span.name
 
 
-def exchange(span: Span) -> Exchange:
+def messages(span: Span, side: Side) -> list[Message]:
     attributes = span.attributes
-    prompt: list[Message] = []
-    reply: list[Message] = []
+    from_events: list[Message] = []
     for name, event in span.events:
-        if name in _EVENT_ROLES:
+        if role := _EVENT_ROLES[side].get(name):
             body = as_object(event.get("gen_ai.event.content")) or event
-            prompt += from_json_messages([{"tool_call_id": body.get("id"), **body}], _EVENT_ROLES[name])
-        elif name == "gen_ai.choice":
-            body = as_object(event.get("gen_ai.event.content")) or event
-            message = body.get("message")
-            reply += from_json_messages([as_object(message) or {"content": message}], "assistant")
-        elif name.startswith("gen_ai."):
+            if side == "reply":
+                body = as_object(body.get("message")) or {"content": body.get("message")}
+            from_events += from_json_messages([{"tool_call_id": body.get("id"), **body}], role)
+        elif name.startswith(("gen_ai.content.", "gen_ai.client.")):
             attributes = {**event, **attributes}
-    prompt = _messages(first(attributes, ("gen_ai.input.messages", "gen_ai.prompt")), "user") or prompt
-    reply = _messages(first(attributes, ("gen_ai.output.messages", "gen_ai.completion")), "assistant") or reply
-    if instructions := attributes.get("gen_ai.system_instructions"):
-        prompt = from_json_messages([{"parts": objects(instructions) or instructions}], "system") + prompt
-    return Exchange(prompt, reply) if prompt or reply else _adk_exchange(span)
+    found = _from_attribute(first(attributes, _MESSAGE_KEYS[side]), SPEAKER[side]) or from_events
+    if side == "prompt" and (instructions := attributes.get("gen_ai.system_instructions")):
+        return from_json_messages([{"parts": objects(instructions) or instructions}], "system") + found
+    return found or _from_adk(span, side)
 
 
-def _messages(value: object, role: str) -> list[Message]:
+def _from_attribute(value: object, role: str) -> list[Message]:
     text = as_text(value) if not isinstance(value, (list, tuple)) else None
     if text and not text.lstrip().startswith("["):
         return [Message(role, text)]
     return from_json_messages(value, role)
 
 
-def _adk_exchange(span: Span) -> Exchange:
-    request = as_object(span.attributes.get("gcp.vertex.agent.llm_request"))
-    response = as_object(span.attributes.get("gcp.vertex.agent.llm_response"))
-    if not (request or response):
-        return Exchange([], [])
-    system = {"role": "system", "content": as_object(request.get("config")).get("system_instruction")}
-    prompt = from_json_messages([system, *objects(request.get("contents"))], "user")
-    return Exchange(prompt, from_json_messages([response.get("content")], "assistant"))
+def _from_adk(span: Span, side: Side) -> list[Message]:
+    recorded = as_object(span.attributes.get(f"gcp.vertex.agent.llm_{'request' if side == 'prompt' else 'response'}"))
+    if not recorded:
+        return []
+    system = {"role": "system", "content": as_object(recorded.get("config")).get("system_instruction")}
+    return from_json_messages([system, *objects(recorded.get("contents")), recorded.get("content")], SPEAKER[side])

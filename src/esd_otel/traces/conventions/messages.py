@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
 
 from esd_otel.traces.values import as_name, as_object, as_text, first, objects
 
+Side = Literal["prompt", "reply"]
+"""What an LLM request sent, or what it received. Each is read only when needed."""
+
+SPEAKER: dict[Side, str] = {"prompt": "user", "reply": "assistant"}
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system", "function": "tool"}
 _RESULT_PARTS = ("tool_call_response", "tool_result", "function_call_output")
 _CALL_PARTS = ("tool_call", "tool_use", "function_call")
+_MAX_REMEMBERED_CHARS = 10_000
 
 
 class ToolCall(NamedTuple):
@@ -26,34 +32,51 @@ class Message(NamedTuple):
     """The id of the tool call whose result this is."""
 
 
-class Exchange(NamedTuple):
-    """What one LLM request sent and received."""
-
-    prompt: list[Message]
-    reply: list[Message]
-
-
 class Place(NamedTuple):
     """Where a numbered attribute belongs."""
 
-    in_reply: bool
+    side: Side
     message: int
     field: str
     """`role`, `text`, `answers`, or a tool call's `id`, `name` or `arguments`."""
     item: int = 0
 
 
-def from_numbered(attributes: Mapping[str, Any], locate: Callable[[str], Place | None]) -> Exchange:
-    found: dict[tuple[bool, int], dict[tuple[str, int], Any]] = {}
-    for key, value in attributes.items():
+class _Layout(NamedTuple):
+    """The keys of one message's attributes."""
+
+    role: str
+    text: str
+    rest: dict[tuple[str, int], str]
+
+
+def from_numbered(attributes: Mapping[str, Any], side: Side, locate: Callable[[str], Place | None]) -> list[Message]:
+    keys = tuple(attributes)
+    # An app's spans have few distinct sets of keys, and sorting the keys out is most of the work.
+    lay_out = _remembered_layouts if len("".join(keys)) <= _MAX_REMEMBERED_CHARS else _layouts
+    messages = []
+    for role_key, text_key, rest in lay_out(keys, locate)[side]:
+        role = _role(attributes.get(role_key), SPEAKER[side])
+        text = as_text(attributes.get(text_key)) or ""
+        if rest:
+            messages.append(_with_rest(role, text, {place: attributes[key] for place, key in rest.items()}))
+        else:
+            messages.append(Message(role, text))
+    return messages
+
+
+def _layouts(keys: tuple[str, ...], locate: Callable[[str], Place | None]) -> dict[Side, list[_Layout]]:
+    found: dict[tuple[Side, int], dict[tuple[str, int], str]] = {}
+    for key in keys:
         if place := locate(key):
-            found.setdefault(place[:2], {})[place[2:]] = value
-    exchange = Exchange([], [])
-    for (in_reply, _), fields in sorted(found.items()):
-        role = _role(fields.pop(("role", 0), None), "assistant" if in_reply else "user")
-        text = as_text(fields.pop(("text", 0), None)) or ""
-        exchange[in_reply].append(_with_rest(role, text, fields) if fields else Message(role, text))
-    return exchange
+            found.setdefault(place[:2], {})[place[2:]] = key
+    layouts: dict[Side, list[_Layout]] = {"prompt": [], "reply": []}
+    for (side, _), fields in sorted(found.items()):
+        layouts[side].append(_Layout(fields.pop(("role", 0), ""), fields.pop(("text", 0), ""), fields))
+    return layouts
+
+
+_remembered_layouts = lru_cache(maxsize=256)(_layouts)
 
 
 def _with_rest(role: str, text: str, fields: Mapping[tuple[str, int], Any]) -> Message:

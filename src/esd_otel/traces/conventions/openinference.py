@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 from itertools import count, takewhile
 
 from esd_otel.model import Span, StepKind
-from esd_otel.traces.conventions.messages import Exchange, Place, from_json_messages, from_numbered
+from esd_otel.traces.conventions.messages import Message, Place, Side, from_json_messages, from_numbered
 from esd_otel.traces.values import as_name, as_object, as_text, first, objects, parsed
 
 MODEL = ("llm.model_name",)
@@ -81,14 +80,14 @@ def _classify_langchain(span: Span) -> tuple[StepKind, str]:
     return ("agent" if is_node or name == metadata.get("lc_agent_name") else "chain"), name
 
 
-def exchange(span: Span) -> Exchange:
-    prompt, reply = from_numbered(span.attributes, _locate)
+def messages(span: Span, side: Side) -> list[Message]:
+    numbered = from_numbered(span.attributes, side, _locate)
+    if numbered and not span.dropped_attributes:
+        return numbered
     # At the attribute limit, messages are dropped while the whole request and response may survive.
-    if span.dropped_attributes or not prompt:
-        prompt = max(prompt, from_json_messages(_request_messages(span), "user"), key=len)
-    if span.dropped_attributes or not reply:
-        reply = from_json_messages(_response_messages(span), "assistant") or reply
-    return Exchange(prompt, reply)
+    if side == "prompt":
+        return max(numbered, from_json_messages(_request_messages(span), "user"), key=len)
+    return from_json_messages(_response_messages(span), "assistant") or numbered
 
 
 def _request_messages(span: Span) -> object:
@@ -108,11 +107,12 @@ def documents(span: Span) -> str | None:
     return "\n\n".join(as_text(text) or "" for text in takewhile(lambda text: text is not None, texts)) or None
 
 
-@lru_cache(maxsize=4096)
 def _locate(key: str) -> Place | None:
     match = _MESSAGE_KEY.fullmatch(key)
     if match is None:
         return None
     side, index, simple, part, call, call_field = match.groups()
     field = {"role": "role", "tool_call_id": "answers"}.get(simple) or call_field or "text"
-    return Place(side == "output", int(index), field, int(part) + 1 if part else int(call or 0))
+    return Place(
+        "reply" if side == "output" else "prompt", int(index), field, int(part) + 1 if part else int(call or 0)
+    )

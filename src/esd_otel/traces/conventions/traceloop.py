@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 
 from esd_otel.model import Span, StepKind
-from esd_otel.traces.conventions.messages import Exchange, Place, from_numbered
+from esd_otel.traces.conventions.messages import Message, Place, Side, from_numbered
 from esd_otel.traces.values import as_name
 
 MODEL = ("llm.response.model", "llm.request.model")
@@ -33,15 +32,14 @@ def classify(span: Span) -> tuple[StepKind, str] | None:
     return None
 
 
-def exchange(span: Span) -> Exchange:
-    return from_numbered(span.attributes, _locate)
+def messages(span: Span, side: Side) -> list[Message]:
+    return from_numbered(span.attributes, side, _locate)
 
 
-@lru_cache(maxsize=4096)
 def _locate(key: str) -> Place | None:
     match = _MESSAGE_KEY.fullmatch(key)
     if match is None:
         return None
     side, index, simple, call, call_field = match.groups()
     field = {"role": "role", "tool_call_id": "answers"}.get(simple) or call_field or "text"
-    return Place(side == "completion", int(index), field, int(call or 0))
+    return Place("reply" if side == "completion" else "prompt", int(index), field, int(call or 0))
