@@ -94,9 +94,10 @@ def report(name, checker, rows, outcomes):
         statistics.mean([item.flagged for item, bad in zip(outcomes, ungrounded, strict=True) if bad == wanted] or [0])
         for wanted in (True, False)
     )
+    ranking = auroc([item.score for item in outcomes], ungrounded)
     baseline = auroc([overlap(row["source"], row["response"]) for row in rows], ungrounded)
     print(
-        f"{name:18} {checker:8} {len(rows):5} {auroc([item.score for item in outcomes], ungrounded):6.3f} {baseline:8.3f}"
+        f"{name:18} {checker:8} {len(rows):5} {ranking:6.3f} {baseline:8.3f}"
         f" {sum(TARGETS[name]):7.2f} {(caught + 1 - alarms) / 2:9.3f} {caught:7.0%} {alarms:13.0%}"
         f" {1000 * statistics.median(item.seconds for item in outcomes):10.2f}",
         flush=True,
@@ -104,7 +105,7 @@ def report(name, checker, rows, outcomes):
 
 
 def growth(rows):
-    """One response against ever more of the corpus's sources, with a figure that makes the checker read them all."""
+    """One response against ever more text, with a figure that makes the checker read it all."""
     text = "\n".join(dict.fromkeys(row["source"] for row in rows))
     response = rows[0]["response"] + " It cost $7,351.17 on 3 March 1987."
     print("\nlexical, as the source grows\n   source        ms  ms per 10 kB")

@@ -11,7 +11,7 @@ from esd_otel.model import Claim
 Verdict = Literal["GROUNDED", "MIXED", "HIGH_RISK", "NOT_CHECKED"]
 
 _DOUBT_BY_STATUS = {"SUPPORTED": 0.0, "UNSUPPORTED": 0.75, "CONTRADICTED": 1.0}
-_WEIGHT_OF_WORST_CLAIM = 0.7
+WEIGHT_OF_WORST_CLAIM = 0.7
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,7 +42,7 @@ def from_claims(
     token_count: int | None = None,
     cost_usd: float | None = None,
 ) -> GroundingResult:
-    """Derive score and verdict. `doubts` grades each claim from 0 to 1, under 0.5 if supported; else its status does."""
+    """`doubts` grades each claim from 0 to 1, under 0.5 if supported; by default, by status."""
     if doubts is None:
         doubts = [_DOUBT_BY_STATUS[claim.status] for claim in claims]
     return GroundingResult(
@@ -68,7 +68,7 @@ def _score(doubts: Sequence[float]) -> float:
     if not doubts:
         return 0.0
     mean = sum(doubts) / len(doubts)
-    return round(_WEIGHT_OF_WORST_CLAIM * max(doubts) + (1 - _WEIGHT_OF_WORST_CLAIM) * mean, 4)
+    return round(WEIGHT_OF_WORST_CLAIM * max(doubts) + (1 - WEIGHT_OF_WORST_CLAIM) * mean, 4)
 
 
 def _verdict(claims: Sequence[Claim]) -> Verdict:

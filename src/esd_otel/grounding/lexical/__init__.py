@@ -30,15 +30,15 @@ if TYPE_CHECKING:
 __all__ = ["Examined", "Fault", "FaultKind", "Index", "Passage", "Statement", "check", "examine", "split_claims"]
 
 MAX_SOURCE_CHARS = 4_000_000
-MAX_RESPONSE_CHARS = 200_000
+MAX_RESPONSE_CHARS = 100_000
 _MAX_QUESTION_CHARS = 4000
 _NEAREST = 4
 _GRAVEST_FIRST = get_args(FaultKind)
 _CONTRADICTIONS = _GRAVEST_FIRST[:2]
 _DIGIT = re.compile(r"\d")
 _CITATION = re.compile(
-    r"(?i)\[\^?\d{1,3}(?:, ?\d{1,3})*\]|\b(?:passage|source|document|step|option|section)s? #?\d\d?\b(?![.,]\d|%)(?:(?:,? and |, | & )\d\b)*"
-    r"|\b\d+(?= words\b)"
+    r"(?i)\[\^?\d{1,3}(?:, ?\d{1,3})*\]|\b\d{1,5}(?= words\b)"
+    r"|\b(?:passage|source|document|step|option|section)s? #?\d\d?\b(?![.,]\d|%)(?:(?:,? and |, | & )\d\b)*"
 )
 
 
@@ -66,6 +66,7 @@ def examine(sources: Mapping[str, str], response: str, question: str | None = No
 
 
 def inquire(sources: Mapping[str, str], response: str, question: str | None) -> Iterator[tuple[Statement, Inquiry]]:
+    """Put each claim to every test. Raises InputError past a limit of size."""
     for name, size, limit in (
         ("source", sum(map(len, sources.values())), MAX_SOURCE_CHARS),
         ("response", len(response), MAX_RESPONSE_CHARS),
@@ -85,8 +86,7 @@ def inquire(sources: Mapping[str, str], response: str, question: str | None) -> 
         check_figures(inquiry)
         check_fields(inquiry)
         check_polarity(inquiry)
-        moments, identifiers, figures = claim.specifics
-        prose = blanked(claim.text, [*moments, *identifiers, *figures])
+        prose = blanked(claim.text, claim.specifics.items)
         measure_wording(inquiry, prose, check_names(inquiry, prose))
         yield statement, inquiry
 
@@ -100,7 +100,7 @@ def _conclude(statement: Statement, inquiry: Inquiry) -> Examined:
     faults = sorted(inquiry.faults, key=lambda fault: _GRAVEST_FIRST.index(fault.kind))
     if not faults and is_too_loose(inquiry.signs, len(inquiry.new_terms)):
         faults = [Fault("wording", statement.text, f"The source has nothing on {new_words(inquiry)}.")]
-    passage = next(iter(inquiry.nearest), inquiry.found_in)
+    passage = next(iter(inquiry.nearest), None)
     status: ClaimStatus = "SUPPORTED"
     if faults:
         status = "CONTRADICTED" if faults[0].kind in _CONTRADICTIONS else "UNSUPPORTED"
@@ -108,6 +108,7 @@ def _conclude(statement: Statement, inquiry: Inquiry) -> Examined:
     elif inquiry.workings:
         reason = f"It follows from the source: {'; '.join(inquiry.workings)}."
     else:
+        passage = inquiry.found_in or passage
         reason = "It matches the source." if passage else "Nothing in it differs from the source."
     evidence, source = (passage.text, passage.source or None) if passage else (None, None)
     claim = Claim(statement.text, status, reason, evidence, source, statement.start, statement.end)

@@ -44,7 +44,8 @@ _FLAGS = {
 _FLAG_HINT = re.compile(r""": ["']?(?i:true|false|yes|no|null|none)["']?(?:[;}]|, \S+:|$)""")
 _FIELD_BREAK = re.compile(r"[;›(]|,(?= \S+:)")
 _NOT_A_DENIAL = re.compile(
-    r"(?i)\b(?:not (?:only|just|until|least)|no (?:\w+ than|doubt|matter|wonder)|or not|no(?= ?[.,!] )|n't (?:wait|help))"
+    r"(?i)\b(?:not (?:only|just|until|least)|no (?:\w+ than|doubt|matter|wonder)|or not|no(?= ?[.,!] )"
+    r"|n't (?:wait|help))"
 )
 _LIST_GOES_ON = re.compile(r"[^;:]{0,80}?\bn?or\b")
 _MAX_ITEM_TERMS = 3

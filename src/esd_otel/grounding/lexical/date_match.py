@@ -28,7 +28,7 @@ def check_dates(inquiry: Inquiry) -> None:
             if (
                 places
                 and others
-                and may_be_misplaced(inquiry, moment)
+                and may_be_misplaced(inquiry, moment, places[0])
                 and (rival := proper_place(inquiry, moment, places, others))
             ):
                 contradict(inquiry, moment, *rival)
@@ -58,7 +58,7 @@ def _is_given_in_pieces(inquiry: Inquiry, moment: Moment) -> bool:
         return False
     knows_month = inquiry.knows(stem(MONTHS[month - 1])) or (None, month, None) in inquiry.index.moment_parts
     if day is None:
-        return knows_month and not any(parts[0] for parts in inquiry.index.moment_parts if parts[1:] == (month, None))
+        return knows_month and month not in inquiry.index.dated_months
     for passage in inquiry.index.holding(str(day))[:8]:
         moments, _, figures = passage.reading.specifics
         if any(item.readings[0] == (None, month, day) for item in moments):

@@ -18,7 +18,8 @@ class Moment(NamedTuple):
     """Year, month and day, or hour and minute; None where not given. `03/04/2026` and `9:30` each have two."""
 
 
-MONTHS = "january february march april may june july august september october november december".split()
+_MONTH_NAMES = "january february march april may june july august september october november december"
+MONTHS = _MONTH_NAMES.split()
 _MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(MONTHS, 1)}
 _MONTH = "(?:" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS) + r"|sept)\b"
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])"
@@ -31,10 +32,12 @@ _FORMS = (
     rf"(?:(?P<y>{_YEAR}) ?年 ?)?(?P<m>{_MONTH_NUMBER}) ?月(?: ?(?P<d>{_DAY}) ?[日号])?",
     rf"(?P<either>{_DAY})(?:[-/.](?=\d\d?[-/.]\d{{4}})|/)(?P<other>{_DAY})[-/.](?P<y>{_YEAR}|\d\d)(?!\d)",
     rf"(?P<d>{_DAY}){_TH}(?: of |[ -])(?P<m>{_MONTH})(?! {_DAY}\b)(?:\.?(?: ?, |[ -])(?P<y>{_YEAR})(?!\d))?",
-    rf"(?P<m>{_MONTH})\.? (?:the )?(?P<d>{_DAY}){_TH}(?![\w%]|[.,:]\d)(?: ?[-–] ?(?P<last>{_DAY}){_TH}(?![\w:]))?(?:(?: ?, ?| )(?P<y>{_YEAR})(?!\d))?",
+    rf"(?P<m>{_MONTH})\.? (?:the )?(?P<d>{_DAY}){_TH}(?![\w%]|[.,:]\d)"
+    rf"(?: ?[-–] ?(?P<last>{_DAY}){_TH}(?![\w:]))?(?:(?: ?, ?| )(?P<y>{_YEAR})(?!\d))?",
     rf"(?P<m>{_MONTH})\.?,? (?:of )?(?P<y>{_YEAR})(?!\d)",
     rf"(?P<h>2[0-4]|[01]?\d):(?P<min>[0-5]?\d)(?!\d)(?::\d\d(?:\.\d{{1,9}})?z?)?(?: ?(?P<half>{_MERIDIEM}))?",
-    rf"(?P<h>1[0-2]|0?[1-9])(?:\.(?P<min>[0-5]\d))?(?: ?(?P<half>{_MERIDIEM})|(?=(?: ?[-–] ?| to )\d\d? ?{_MERIDIEM})| o'clock)",
+    rf"(?P<h>1[0-2]|0?[1-9])(?:\.(?P<min>[0-5]\d))?"
+    rf"(?: ?(?P<half>{_MERIDIEM})|(?=(?: ?[-–] ?| to )\d\d? ?{_MERIDIEM})| o'clock)",
     r"(?P<named>noon|midday|midnight)\b",
 )
 _ANY_FORM = re.compile(

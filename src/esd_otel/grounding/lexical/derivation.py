@@ -8,16 +8,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import combinations, islice, permutations
+from itertools import chain, combinations, islice, permutations
 
 from esd_otel.grounding.lexical.dates import Moment, seconds_of
 from esd_otel.grounding.lexical.figures import DAY_SECONDS, Figure
 
-_SUM = re.compile(r"total|\bsum|combin|together|in all\b|overall|\bboth|across|\bplus|\badd|between them|[+=共总合]")
+_SUM = re.compile(
+    r"total|\bsum|combin|together|in all\b|overall|\bboth|across|\bplus|\badd|between them"
+    r"|the (?:two|three|four) |[+=共总合]"
+)
 _DIFFERENCE = re.compile(
-    r"differ|\bmore\b|\bless\b|fewer|er than|\bby\b|\bup\b|\bdown\b|remain|\bleft|\bsav|refund|chang|increas|decreas|\bgap"
-    r"|\bextra|addition|balance|\bnet\b|\bowe|\bgrew|\bgrow|\brose|\brise|\bfell|\bdrop|\bgain|\blos[st]|declin|reduc|profit"
-    r"|higher|lower|cheaper|minus|\badded|\bafter|\brest\b|\bother| - |[=增减多少差剩]"
+    r"differ|\bmore\b|\bless\b|fewer|er than|\bby\b|\bup\b|\bdown\b|remain|\bleft|\bsav|refund|chang"
+    r"|increas|decreas|\bgap|\bextra|addition|balance|\bnet\b|\bowe|\bgrew|\bgrow|\brose|\brise|\bfell|\bdrop|\bgain"
+    r"|\blos[st]|declin|reduc|profit|higher|lower|cheaper|minus|\badded|\bafter"
+    r"|\brest\b|\bother| - |[=增减多少差剩]"
 )
 _PRODUCT = re.compile(
     r"total|\beach|\bper\b|times|\bcost|\bfor\b|\btax|\btip\b|discount|\bfee|interest|[×*=共总]|\dx|\bx ?\d"
@@ -35,13 +39,18 @@ Working = tuple[float, str, tuple[Figure, ...]]
 
 
 def derive(target: Figure, wording: str, operands: Sequence[Figure], counts: Sequence[Figure] = ()) -> str | None:
-    """How the target follows, as in `120 + 80`. `counts` are numbers of days, people and so on that the claim is for."""
+    """How the target follows, as in `120 + 80`. `counts` are the days, people and so on that the claim is for."""
     operands = [item for item in operands if item.unit != "year" and item.value][:_MAX_OPERANDS]
     tolerance = max(target.step / 2, target.value * 0.02 if target.hedge else 0) * (1 + 1e-9)
     allowed = max(_ALWAYS_TRIED, _LUCK * target.value / tolerance)
     amounts = [item for item in operands if are_alike(item, target) and not item.is_count and item.unit != "%"]
     multiples = ((item.value * count.written, "{} × {}", (item, count)) for item in amounts for count in counts)
-    for workings in (multiples, _workings(target, wording, operands)):
+    baskets = (
+        (one.value * count.written + other.value, "{} × {} + {}", (one, count, other))
+        for one, other in permutations(amounts[:3], 2)
+        for count in counts
+    )
+    for workings in (chain(multiples, baskets), _workings(target, wording, operands)):
         for value, form, used in islice(workings, int(min(allowed, _MAX_TRIES))):
             if abs(value - target.value) <= tolerance:
                 return form.format(*(item.text for item in used))
@@ -136,7 +145,7 @@ def _scaled(wording: str, alike: Sequence[Figure], operands: Sequence[Figure]) -
                 yield amount.value - share, "{} less {}", (amount, factor)
                 yield amount.value + share, "{} plus {}", (amount, factor)
             elif factor.unit != amount.unit or not (factor.unit or (factor.noun and factor.noun == amount.noun)):
-                if multiplies:
+                if multiplies and (amount.unit or factor.noun or factor.is_count):
                     yield amount.value * factor.written, "{} × {}", (amount, factor)
                 if divides:
                     yield amount.value / factor.written, "{} ÷ {}", (amount, factor)

@@ -65,17 +65,22 @@ def _names(inquiry: Inquiry, passage: Passage, flag: Flag, is_only_a_field: bool
     if len(flag.key) > 1 or PATH_MARK not in passage.text:
         return True
     parent = terms(passage.text.rpartition(PATH_MARK)[0])[-1:]
-    return share_among(parent, said) == 1 or (is_only_a_field and flag.key[0] not in EVERYDAY)
+    return share_among(parent, said) == 1 or (is_only_a_field and (flag.key[0] not in EVERYDAY or len(said) < 4))
 
 
 def _check_word(inquiry: Inquiry, passage: Passage) -> None:
     """`The status is cancelled` where the source has `status: shipped` and never says cancelled."""
-    said = inquiry.claim.terms
-    if len(said) < 2 or not said[-1].isalpha() or said[-1] in LIGHT or is_among(said[-1], inquiry.index.vocabulary):
+    said, known = inquiry.claim.terms, inquiry.index.vocabulary
+    new = [
+        place for place, term in enumerate(said) if term.isalpha() and term not in LIGHT and not is_among(term, known)
+    ]
+    if len(new) != 1:
         return
+    place = new[0]
     for field in passage.reading.clauses:
-        value = field.terms[len(field.key) :]
-        is_named = field.key and tuple(said[-1 - len(field.key) : -1]) == field.key
-        if is_named and len(value) == 1 and value[0].isalpha() and value[0] not in said:
+        size, value = len(field.key), field.terms[len(field.key) :]
+        follows_name = place == len(said) - 1 and tuple(said[max(place - size, 0) : place]) == field.key
+        precedes_name = said[place] not in EVERYDAY and tuple(said[place + 1 : place + 1 + size]) == field.key
+        if size and (follows_name or precedes_name) and len(value) == 1 and value[0].isalpha() and value[0] not in said:
             inquiry.fault("wording", inquiry.claim.text, "The source gives this field another value.", passage)
             return

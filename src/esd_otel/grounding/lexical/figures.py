@@ -47,43 +47,52 @@ _SCALES = {
     **dict.fromkeys(("m", "mn", "mln", "million", "百万"), 1e6),
     **dict.fromkeys(("b", "bn", "billion"), 1e9),
     **dict.fromkeys(("t", "tn", "trillion", "万亿"), 1e12),
-    **{"dozen": 12, "十": 10, "hundred": 100, "百": 100, "万": 1e4, "lakh": 1e5, "千万": 1e7, "crore": 1e7, "亿": 1e8},
+    "dozen": 12,
+    "十": 10,
+    "hundred": 100,
+    "百": 100,
+    "万": 1e4,
+    "lakh": 1e5,
+    "千万": 1e7,
+    "crore": 1e7,
+    "亿": 1e8,
 }
 DAY_SECONDS = 86_400
+_FACTORS: dict[str, dict[str, float]] = {
+    "%": {"%,％,percent,per cent,pct,percentage point,pp": 1, "bp,basis point": 0.01},
+    "USD": {"$,us$,usd,dollar,us dollar,美元": 1, "cent": 0.01},
+    "EUR": {"€,eur,euro,欧元": 1},
+    "GBP": {"£,gbp": 1},
+    "JPY or CNY": {"¥,￥,jpy,yen,cny,rmb,yuan,元,円": 1},
+    "INR": {"₹,inr,rupee": 1},
+    "CHF": {"chf,franc": 1},
+    "duration": {
+        "ms,millisecond": 0.001,
+        "s,sec,second,秒": 1,
+        "min,minute,分钟": 60,
+        "h,hr,hour,小时": 3600,
+        "day,business day,working day,天": DAY_SECONDS,
+        "week": 7 * DAY_SECONDS,
+        "month,个月": 365 / 12 * DAY_SECONDS,
+        "yr,year": 365 * DAY_SECONDS,
+        "decade": 3650 * DAY_SECONDS,
+    },
+    "length": {
+        "mm,millimeter,millimetre": 0.001,
+        "cm,centimeter,centimetre": 0.01,
+        "meter,metre,米": 1,
+        "km,kilometer,kilometre,公里": 1000,
+        "inch,inche": 0.0254,
+        "ft,foot,feet": 0.3048,
+        "mile": 1609.344,
+    },
+    "weight": {"mg,milligram": 1e-3, "g,gram": 1, "kg,kilo,kilogram,公斤": 1e3, "ton,tonne,吨": 1e6, "lb": 453.592},
+    "volume": {"ml,milliliter,millilitre": 0.001, "l,liter,litre": 1},
+    "bytes": {"kb,kilobyte": 1e3, "mb,megabyte": 1e6, "gb,gigabyte": 1e9, "tb,terabyte": 1e12},
+}
 _UNITS = {
     name: (unit, factor)
-    for unit, factors in {
-        "%": {"%,％,percent,per cent,pct,percentage point,pp": 1, "bp,basis point": 0.01},
-        "USD": {"$,us$,usd,dollar,us dollar,美元": 1, "cent": 0.01},
-        "EUR": {"€,eur,euro,欧元": 1},
-        "GBP": {"£,gbp": 1},
-        "JPY or CNY": {"¥,￥,jpy,yen,cny,rmb,yuan,元,円": 1},
-        "INR": {"₹,inr,rupee": 1},
-        "CHF": {"chf,franc": 1},
-        "duration": {
-            "ms,millisecond": 0.001,
-            "s,sec,second,秒": 1,
-            "min,minute,分钟": 60,
-            "h,hr,hour,小时": 3600,
-            "day,business day,working day,天": DAY_SECONDS,
-            "week": 7 * DAY_SECONDS,
-            "month,个月": 365 / 12 * DAY_SECONDS,
-            "yr,year": 365 * DAY_SECONDS,
-            "decade": 3650 * DAY_SECONDS,
-        },
-        "length": {
-            "mm,millimeter,millimetre": 0.001,
-            "cm,centimeter,centimetre": 0.01,
-            "meter,metre,米": 1,
-            "km,kilometer,kilometre,公里": 1000,
-            "inch,inche": 0.0254,
-            "ft,foot,feet": 0.3048,
-            "mile": 1609.344,
-        },
-        "weight": {"mg,milligram": 1e-3, "g,gram": 1, "kg,kilo,kilogram,公斤": 1e3, "ton,tonne,吨": 1e6, "lb": 453.592},
-        "volume": {"ml,milliliter,millilitre": 0.001, "l,liter,litre": 1},
-        "bytes": {"kb,kilobyte": 1e3, "mb,megabyte": 1e6, "gb,gigabyte": 1e9, "tb,terabyte": 1e12},
-    }.items()
+    for unit, factors in _FACTORS.items()
     for names, factor in factors.items()
     for name in names.split(",")
 }
@@ -100,16 +109,20 @@ _LARGE = "hundred|thousand|million|billion|trillion|dozen"
 _FIGURE = re.compile(
     rf"""(?<![a-z0-9_])(?=[^a-z ,;:]|(?:us|eu|gb|jp|cn|ch|in|ze|on|t[wheo]|f[oi]|s[ie]|e[il]|ni|ha|an?[ -][tqfhmbd]))
     (?:(?P<currency>(?:us)?[$€£¥￥₹]|usd|eur|gbp|jpy|cny|chf|inr|百分之)[ ]?-?)?
-    (?:(?P<numeral>(?-x:{NUMERAL}|(?<![\w.])\.\d{{1,20}}))(?P<exponent>e[+-]?\d\d?(?!\w))?(?:st|nd|rd|th)?
+    (?:(?P<numeral>(?-x:\d{{1,3}}(?:(?: \d{{3}}){{2,5}}| 000)(?![\d.,]?\d)|{NUMERAL}|(?<![\w.])\.\d{{1,20}}))
+        (?P<exponent>e[+-]?\d\d?(?!\w))?(?:st|nd|rd|th)?
       |(?P<fraction>(?:(?:a|one|two|three|four)[ -](?:third|quarter|fifth|tenth)s?|half)(?=[ ]of\b)|half(?=[ ]the\b))
-      |(?P<words>(?:{_SMALL}|(?:half[ ])?an?(?=[ ](?:{_LARGE})))(?:(?:[ -]|(?<=[dn])[ ]and[ ])(?:{_SMALL}|{_LARGE})\b){{0,12}})\b
-      |(?P<han>[一二三四五六七八九十两][零一二三四五六七八九十两百千万亿]{{0,15}})(?:(?<=[十百千万亿])|(?<=[十百千万之].)|(?<!一)(?=[个名人家辆件台次天年元倍])))
+      |(?P<words>(?:{_SMALL}|(?:half[ ])?an?(?=[ ](?:{_LARGE})))
+        (?:(?:[ -]|(?<=[dn])[ ]and[ ])(?:{_SMALL}|{_LARGE})\b){{0,12}})\b
+      |(?P<han>[一二三四五六七八九十两][零一二三四五六七八九十两百千万亿]{{0,15}})
+        (?:(?<=[十百千万亿])|(?<=[十百千万之].)|(?<!一)(?=[个名人家辆件台次天年元倍])))
     (?:(?P<scale>[ -]?(?:{_either(name for name in _SCALES if len(name) > 1 or not name.isascii())})|[kmbt])(?![a-z]))?
     (?:[ -]?(?P<unit>{_either(_UNITS)})(?:(?<![a-z])|s?(?![a-z])))?""",
     re.VERBOSE,
 )
 _HEDGE = re.compile(
-    r"(?:\b(?P<over>over|more than|above|at least|exceed\w*|upwards of)|\b(?P<under>under|(?:less|fewer) than|below|up to|at most)"
+    r"(?:\b(?P<over>over|more than|above|at least|exceed\w*|upwards of)"
+    r"|\b(?P<under>under|(?:less|fewer) than|below|up to|at most)"
     r"|(?P<about>\b(?:about|around|roughly|approx\w*\.?|nearly|almost|some|close to|estimated|near)|[~≈约近])) ?$"
 )
 _NOUN = re.compile(rf"[ -]([a-z]{{2,30}})\b|([{HAN}])")
@@ -136,6 +149,12 @@ def find_figures(text: str) -> list[Figure]:
         figures.append(figure)
         previous = found
     return figures
+
+
+def currency_field(record: str) -> str | None:
+    """The unit that a record's `currency` field gives its bare amounts."""
+    found = re.search(r"(?i)\bcurrency: ([a-z]{3})\b", record)
+    return _UNITS.get(found[1].lower(), (None,))[0] if found else None
 
 
 def _joined(first: Figure, last: Figure, text: str) -> Figure:
@@ -165,6 +184,10 @@ def _figure(found: re.Match[str], suffixed: re.Match[str]) -> Figure:
         unit, noun = "year", ""
     hedge = _HEDGE.search(text, max(start - 16, 0), start)
     negative = text[start - 1 : start] in ("-", "−") and text[max(start - 2, 0) : start - 1] in ("", " ", "(")
+    negative = negative or text.endswith(("minus ", "negative "), 0, start)
+    if unit == "EUR" and scale == 1 and step == 0.001:
+        # Euros have two decimals, so `1.200 €` is twelve hundred.
+        value, step = value * 1000, 1
     written = value * scale
     kind = (hedge.lastgroup or "") if hedge else "about" if found["fraction"] else ""
     return Figure(found[0], start, written * factor, step * scale * factor, unit, written, noun, kind, negative)

@@ -14,7 +14,7 @@ _IDENTIFIER = re.compile(
     | ^\d+(?![ex][\d+-]+$|h\d+m)[a-z]+\d | ^\#?(?!(?:usd|eur|gbp|chf|x)\d)[a-z]+\d""",
     re.VERBOSE,
 )
-_PREFIXED_NUMBER = re.compile(r"[A-Z]{2,10}-\d")
+_PREFIXED_NUMBER = re.compile(r"[A-Z]{2,10}-\d|[A-Z]-\d\d")
 
 
 class Identifier(NamedTuple):

@@ -6,9 +6,11 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from math import log
 from typing import NamedTuple
 
+from esd_otel.errors import InputError
 from esd_otel.grounding.lexical.dates import Parts
 from esd_otel.grounding.lexical.figures import Figure
 from esd_otel.grounding.lexical.passages import read_source
@@ -16,9 +18,13 @@ from esd_otel.grounding.lexical.reading import Reading, lazy
 from esd_otel.grounding.lexical.thesaurus import LIGHT
 from esd_otel.grounding.lexical.words import NOT, terms
 
+MAX_PASSAGES = 200_000
+FEW_FIGURES = 24
+"""So few that one of them is unlikely to be close to a claim's figure by chance."""
 MAX_LOOKED_AT = 64
 """Passages or figures considered in one look-up."""
 
+_MAX_SEARCH_TERMS = 32
 _PRONOUN = re.compile(r"(?i)(?:its?|he|his|she|her|they|their|this)\b")
 _CAPITALISED_RUN = re.compile(r"[A-Z][\w.]*(?: (?:of |and |the |for )?[A-Z][\w.]*)*")
 
@@ -42,9 +48,12 @@ class Index:
     def __init__(self, sources: Mapping[str, str], wanted: frozenset[str] | None = None) -> None:
         """If the terms to be searched for are known, naming them in `wanted` saves indexing the rest."""
         self.passages: list[Passage] = []
+        seen: set[str] = set()
         for name, text in sources.items():
-            readings = enumerate(read_source(text), len(self.passages))
+            readings = enumerate(islice(read_source(text, seen), MAX_PASSAGES + 1), len(self.passages))
             self.passages += [Passage(name, position, reading) for position, reading in readings]
+            if len(self.passages) > MAX_PASSAGES:
+                raise InputError(f"The source has more than {MAX_PASSAGES:,} sentences and records. Check it in parts.")
         vocabularies = [passage.reading.vocabulary for passage in self.passages]
         self.names = Reading(" ".join(sources))
         self.vocabulary = self.names.vocabulary.union(*vocabularies)
@@ -60,7 +69,7 @@ class Index:
     def rank_terms(self, wanted: Iterable[str], limit: int) -> list[Passage]:
         scores: defaultdict[int, float] = defaultdict(float)
         known = [(len(found), term) for term in set(wanted) if (found := self._postings.get(term)) and term != NOT]
-        for frequency, term in sorted(known):
+        for frequency, term in sorted(known)[:_MAX_SEARCH_TERMS]:
             positions = self._postings[term]
             weight = log(1 + len(self.passages) / frequency) * (0.3 if term in LIGHT else 1)
             if frequency > MAX_LOOKED_AT:
@@ -102,6 +111,11 @@ class Index:
     @lazy
     def moment_parts(self) -> frozenset[Parts]:
         return frozenset().union(*(passage.reading.moment_parts for passage in self.passages))
+
+    @lazy
+    def dated_months(self) -> frozenset[int | None]:
+        """The months that the sources give with a year."""
+        return frozenset(parts[1] for parts in self.moment_parts if len(parts) == 3 and parts[0])
 
     @lazy
     def flag_terms(self) -> frozenset[str]:

@@ -49,7 +49,7 @@ class Inquiry:
     new_terms: list[str] = field(default_factory=list)
     """Those of its terms that the source has in no form."""
     found_in: Passage | None = None
-    """Where its first figure or identifier was found."""
+    """Where its first figure, other than a year or count, was found."""
 
     def note(self, sign: str, strength: float = 1) -> None:
         self.signs[sign] = max(self.signs.get(sign, 0), strength)

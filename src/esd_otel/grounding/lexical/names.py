@@ -14,14 +14,15 @@ from esd_otel.grounding.lexical.words import NOT, stem, terms
 
 _CAPITALISED = r"[A-ZÀ-ÖØ-ÞА-Я][^\W\d_]*(?:['’.-][A-Z][^\W\d_]*)*"
 _NAME = re.compile(rf"(?=[A-ZÀ-Я])(?<![\w'’-]){_CAPITALISED}(?: {_CAPITALISED})*")
-_OPENS_PHRASE = re.compile(r"(?:^|[:.!?|(\"“*—–-])[\W_]*$")
+_OPENS_PHRASE = re.compile(r"(?:^|(?<!\b[DMS][rst])(?<!Mrs)(?<!rof)[:.!?|(\"“*—–-])[\W_]*$")
 _ORDINARY_ENDING = re.compile(
     r"(?:ly|ing|ed|ions?|ments?|ness|ity|ies|ive|ous|ful|able|al|ance|ence|ers|ists|ure|ize)$"
 )
 _PEOPLE_ENDING = re.compile(r"(?:ian|an|ese|ish|i|ia|a|y|e)$")
 _NOT_ALPHANUMERIC = re.compile(r"https?://|www\.|[\W_]")
 _SCHEME = re.compile(r"https?://|www\.")
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+_SHORT_SENTENCE_TERMS = 7
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _QUARTERS = {"q1": "first", "q2": "second", "q3": "third", "q4": "fourth"}
 
 
@@ -39,10 +40,8 @@ def _is_known_identifier(inquiry: Inquiry, text: str) -> bool:
     if text in _QUARTERS and all(map(inquiry.knows, terms(f"{_QUARTERS[text]} quarter"))):
         return True
     holders = min(filter(None, map(inquiry.index.holding, pieces)), key=len, default=[])
-    for passage in holders:
-        if _holds(passage.reading, pieces, bare):
-            inquiry.found_in = inquiry.found_in or passage
-            return True
+    if any(_holds(passage.reading, pieces, bare) for passage in holders):
+        return True
     return len(holders) == MAX_LOOKED_AT and all(map(inquiry.knows, pieces))
 
 
@@ -57,34 +56,48 @@ def check_names(inquiry: Inquiry, prose: str) -> set[str]:
     settled: set[str] = set()
     for name in _NAME.finditer(prose):
         if inquiry.index.vocabulary.issuperset(terms(name[0])):
+            _check_role(inquiry, name[0])
             continue
         words = name[0].split()
         unknown = [word for word in words if not all(term == NOT or inquiry.knows(term) for term in terms(word))]
-        if not unknown:
-            continue
-        if len(words) > 1 and "".join(word[0] for word in words if terms(word)).lower() in inquiry.index.vocabulary:
-            settled.update(terms(name[0]))
-            continue
-        for word in list(unknown):
-            if _has_other_form(inquiry, word):
-                settled.update(terms(word))
-                unknown.remove(word)
-        opens = bool(_OPENS_PHRASE.search(prose, max(name.start() - 6, 0), name.start())) or not prose[
-            : name.start()
-        ].strip("*_ ")
-        is_label = opens and prose[name.end() :].lstrip('*_"').startswith(":")
-        strange = [word for word in unknown if not _is_ordinary(word, opens and (is_label or word == words[0]))]
-        if strange and opens and strange == words[:1] and not _displaces_a_name(inquiry, words):
-            continue
-        if strange and not all(_may_be_spelled_out(inquiry, word) for word in strange):
+        initials = "".join(word[0] for word in words if terms(word)).lower()
+        is_abbreviated = len(initials) > 1 and initials in inquiry.index.vocabulary
+        varied = [word for word in unknown if is_abbreviated or _has_other_form(inquiry, word)]
+        settled.update(terms(" ".join(varied)))
+        if _is_invented(inquiry, name, [word for word in unknown if word not in varied]):
             inquiry.missing("name", name[0])
-        elif unknown and not is_label and unknown != words[:opens]:
-            inquiry.note("doubtful_name")
     return settled
 
 
+def _is_invented(inquiry: Inquiry, name: re.Match[str], unknown: list[str]) -> bool:
+    prose, words = name.string, name[0].split()
+    opens = not prose[: name.start()].strip("*_ ") or bool(
+        _OPENS_PHRASE.search(prose, max(name.start() - 6, 0), name.start())
+    )
+    is_label = opens and prose[name.end() :].lstrip('*_"').startswith(":")
+    strange = [word for word in unknown if not _is_ordinary(word, is_label or (opens and word == words[0]))]
+    if opens and strange == words[:1] and not _displaces_a_name(inquiry, words):
+        return False
+    return not all(_may_be_spelled_out(inquiry, word) for word in strange)
+
+
+def _check_role(inquiry: Inquiry, name: str) -> None:
+    """A real name in another's place: `Alice runs the Rome office`, where the source says so of Bob."""
+    claim, own = inquiry.claim, terms(name)
+    if len(claim.terms) > _SHORT_SENTENCE_TERMS or EVERYDAY.issuperset(own):
+        return
+    rest = [term for term in claim.terms if term not in own]
+    fitting = [item for item in inquiry.nearest if len(rest) > 1 and item.reading.vocabulary.issuperset(rest)]
+    if not fitting or any(not inquiry.index.context(item).isdisjoint(own) for item in fitting):
+        return
+    passage = fitting[0]
+    others = {term for other in _NAME.findall(passage.text) for term in terms(other)} - claim.vocabulary - EVERYDAY
+    if others and passage.reading.vocabulary - claim.vocabulary == others:
+        inquiry.fault("wording", name, f'The source says this of another, not of "{name}".', passage)
+
+
 def _is_ordinary(word: str, capital_is_expected: bool) -> bool:
-    if len(word) == 1 or EVERYDAY.issuperset(terms(word)):
+    if len(word) == 1 or EVERYDAY.issuperset(terms(word)) or word.lower() in EVERYDAY:
         return True
     return capital_is_expected and bool(_ORDINARY_ENDING.search(word))
 

@@ -29,7 +29,8 @@ _QUOTED_KEY = re.compile(r"(?<='), (?='[^':]{1,80}': '[^']*: )")
 PATH_MARK = " › "
 
 
-def read_source(text: str) -> Iterator[Reading]:
+def read_source(text: str, seen: set[str]) -> Iterator[Reading]:
+    """`seen` gathers the sentences of long paragraphs, which prompts tend to repeat from reports; each is read once."""
     position = search_from = failures = 0
     while failures < _MAX_FAILED_DECODES and (found := _JSON_START.search(text, search_from)):
         try:
@@ -38,35 +39,40 @@ def read_source(text: str) -> Iterator[Reading]:
             failures += 1
             search_from = found.end()
             continue
-        yield from _lines(text[position : found.start()])
+        yield from _lines(text[position : found.start()], seen)
         yield from map(Reading, _records(data))
         position = search_from = end
-    yield from _lines(text[position:])
+    yield from _lines(text[position:], seen)
 
 
-def _lines(text: str) -> Iterator[Reading]:
+def _lines(text: str, seen: set[str]) -> Iterator[Reading]:
     lines = [line for line in text.replace("\\n", "\n").splitlines() if line.strip(TABLE_RULE)]
     for separator, group in groupby(lines, _cell_separator):
         block = list(group)
         if separator and (rows := _table(block, separator)):
             yield from map(Reading, rows)
-        else:
-            for line in block:
-                yield from read_line(line) if len(line) <= _MAX_CACHED_LINE_CHARS else read_line.__wrapped__(line)
+            continue
+        for line in block:
+            if len(line) <= _MAX_CACHED_LINE_CHARS:
+                yield from read_line(line)
+            else:
+                fresh = [sentence for sentence in _sentences(line) if sentence not in seen]
+                seen.update(fresh)
+                yield from map(Reading, fresh)
 
 
 # A workflow sends much the same long prompt with every run.
 @lru_cache(maxsize=1024)
 def read_line(line: str) -> tuple[Reading, ...]:
-    return tuple(Reading(sentence) for sentence in _sentences(line))
+    return tuple(map(Reading, _sentences(line)))
 
 
 def _sentences(line: str) -> list[str]:
     if "', '" in line and "': " in line:
-        return [field[start:end] for field in _QUOTED_KEY.split(line) for start, end in sentences(field)]
+        return [text for field in _QUOTED_KEY.split(line) for _, text in sentences(field)]
     if numbered := _LIST_NUMBER.match(line):
         line = line[numbered.end() :]
-    return [line[start:end] for start, end in sentences(line)]
+    return [text for _, text in sentences(line)]
 
 
 def _cell_separator(line: str) -> str | None:

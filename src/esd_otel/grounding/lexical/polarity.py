@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from esd_otel.grounding.lexical.clauses import Clause
 from esd_otel.grounding.lexical.index import Passage
@@ -17,16 +18,28 @@ from esd_otel.grounding.lexical.words import NOT
 
 _SHORT_CLAIM_TERMS = 5
 _CONDITION = re.compile(
-    r"(?i)\b(?:if|unless|whether|until|except|otherwise|may|might|maybe|always|who|hop(?:e|ing)|want|tried|trying|have to)\b|\?"
+    r"(?i)\b(?:if|unless|whether|until|except|otherwise|may|might|maybe|always|who"
+    r"|hop(?:e|ing)|want|tried|trying|have to)\b|\?"
 )
+
+
+class _Fit(NamedTuple):
+    """How well a clause that has a word, or its opposite, matches the rest of the claim's clause."""
+
+    has_all: bool
+    """Its passage has all the rest."""
+    beside: float
+    agrees: bool
+    clause: Clause
 
 
 def check_polarity(inquiry: Inquiry) -> None:
     if not inquiry.nearest:
         return
-    for passage in inquiry.nearest[: 2 if len(inquiry.claim.terms) <= _SHORT_CLAIM_TERMS else 1]:
+    is_short = len(inquiry.claim.terms) <= _SHORT_CLAIM_TERMS
+    for passage in inquiry.nearest[: 2 if is_short else 1]:
         _check_opposites(inquiry, passage)
-    denying = [passage for passage in inquiry.nearest[:2] if _may_deny(passage.reading)]
+    denying = [passage for passage in inquiry.nearest[: 4 if is_short else 2] if _may_deny(passage.reading)]
     if denying or _may_deny(inquiry.claim):
         for clause in inquiry.claim.clauses:
             if clause.denied:
@@ -82,31 +95,35 @@ def _check_assertion(inquiry: Inquiry, clause: Clause, passage: Passage) -> None
         if not denied or other.flag or not is_among(denied[0], words):
             continue
         shared = [term for term in denied if is_among(term, words)]
-        if not NEGATIVE_IN_SENSE.isdisjoint(words - set(other.terms)) or _is_asserted(inquiry, shared):
+        if not NEGATIVE_IN_SENSE.isdisjoint(words - set(other.terms)) or _is_asserted(
+            inquiry, shared, words.intersection(other.terms)
+        ):
             continue
         if any(opposite_among(term, words) for term in denied) or any(
             set(item.denied) & set(shared) for item in inquiry.claim.clauses
         ):
             continue
-        said = _core(clause.terms)
-        says_no_more = share_among(said, frozenset(other.terms + passage.reading.clauses[0].terms)) == 1
-        says_it_all = len(shared) == len(denied) and 2 * len(shared) > len(said) - 1 > 0
-        their_subject = [term for term in other.terms if term not in other.denied and term not in LIGHT]
-        if (
-            (says_no_more or says_it_all)
-            and len(said) > 1 - (other.denied == other.terms)
-            and (_has_subject(inquiry, clause, denied[0], passage) and share_among(their_subject, words) >= 0.5)
-        ):
+        if _is_what_was_denied(clause, other, passage, shared) and _has_subject(inquiry, clause, denied[0], passage):
             _contradict(inquiry, "The source denies this.", passage)
 
 
-def _is_asserted(inquiry: Inquiry, words: list[str]) -> bool:
+def _is_what_was_denied(clause: Clause, denial: Clause, passage: Passage, shared: list[str]) -> bool:
+    said, words = _core(clause.terms), frozenset(clause.terms)
+    subject = [term for term in denial.terms if term not in denial.denied and term not in LIGHT]
+    if share_among(subject, words) < 0.5 or (len(said) == 1 and denial.denied != denial.terms):
+        return False
+    says_no_more = share_among(said, frozenset(denial.terms + passage.reading.clauses[0].terms)) == 1
+    says_it_all = len(shared) == len(_core(denial.denied)) and len(said) <= 2 * (len(shared) + len(subject))
+    return says_no_more or says_it_all
+
+
+def _is_asserted(inquiry: Inquiry, words: list[str], topic: frozenset[str]) -> bool:
     """Whether a passage as close to the claim as any says the same without a denial."""
     overlaps = [len(passage.reading.vocabulary & inquiry.claim.vocabulary) for passage in inquiry.nearest]
     return any(
         all(term in clause.terms and term not in clause.denied for term in words)
         for passage, overlap in zip(inquiry.nearest, overlaps, strict=True)
-        if overlap >= 0.8 * overlaps[0]
+        if overlap >= 0.8 * overlaps[0] and share_among(list(topic), inquiry.index.context(passage)) > 0.6
         for clause in passage.reading.clauses
     )
 
@@ -132,21 +149,20 @@ def _check_opposites(inquiry: Inquiry, passage: Passage) -> None:
         clause = claim.clause_with(term)
         rest = [word for word in clause.terms if word != term and word not in LIGHT]
         fits = [
-            (share_among(rest, words), is_among(term, words), other)
+            _Fit(share_among(rest, inquiry.index.context(item)) == 1, share_among(rest, words), agrees, other)
             for item in inquiry.nearest
             if item is passage or is_among(term, item.reading.vocabulary)
             for other in item.reading.clauses
-            if is_among(term, words := frozenset(other.terms)) or (item is passage and opposite_among(term, words))
+            for words in [frozenset(other.terms)]
+            if (agrees := is_among(term, words)) or (item is passage and opposite_among(term, words))
         ]
         if not rest or not fits:
             continue
-        beside, agrees, other = max(fits, key=lambda fit: fit[:2])
-        if agrees or bool(clause.denied) != bool(other.denied):
+        fit = max(fits, key=lambda fit: fit[:3])
+        if fit.agrees or bool(clause.denied) != bool(fit.clause.denied):
             continue
-        in_passage = (
-            1
-            if _has_subject(inquiry, clause, term, passage) and beside >= 0.5
-            else share_among(rest, inquiry.index.context(passage))
+        same_thing = (fit.beside >= 0.5 and _has_subject(inquiry, clause, term, passage)) or (
+            fit.has_all and (fit.beside >= 0.5 or fit.clause.key or len(fit.clause.terms) == 1)
         )
-        if beside == 1 or (in_passage == 1 and (beside >= 0.5 or other.key) and not is_among(term, there)):
+        if fit.beside == 1 or (same_thing and not is_among(term, there)):
             _contradict(inquiry, "The source says the opposite.", passage)

@@ -36,6 +36,10 @@ class Specifics(NamedTuple):
     identifiers: list[Identifier]
     figures: list[Figure]
 
+    @property
+    def items(self) -> list[Figure | Moment | Identifier]:
+        return [*self.moments, *self.identifiers, *self.figures]
+
 
 class Reading:
     def __init__(self, text: str) -> None:

@@ -6,8 +6,9 @@ import re
 from collections.abc import Sequence
 
 from esd_otel.grounding.lexical.dates import Moment
+from esd_otel.grounding.lexical.derivation import are_alike
 from esd_otel.grounding.lexical.figures import Figure
-from esd_otel.grounding.lexical.index import Passage
+from esd_otel.grounding.lexical.index import Located, Passage
 from esd_otel.grounding.lexical.inquiry import Inquiry
 from esd_otel.grounding.lexical.reading import Reading
 from esd_otel.grounding.lexical.thesaurus import EVERYDAY, LIGHT, is_among, share_among
@@ -25,11 +26,21 @@ _YEAR = re.compile(r"(?:19|20)\d\d")
 def subject(reading: Reading, item: Item) -> list[str]:
     """What the item is about: the words of its clause or, if that has none, of the sentence."""
     own = terms(item.text)
+    codes = [term for code in reading.specifics.identifiers for term in terms(code.text)]
     for words in (reading.clause_at(item.start).terms, reading.terms):
-        telling = (term for term in words if term[0].isalpha() or _YEAR.fullmatch(term))
+        telling = (term for term in words if term[0].isalpha() or term in codes or _YEAR.fullmatch(term))
         if found := [term for term in telling if term not in LIGHT and term not in own]:
             return found
     return []
+
+
+def comparable(inquiry: Inquiry, claimed: Figure) -> list[Located]:
+    """The figures near the claim that are of the same kind."""
+    return [
+        item
+        for item in inquiry.nearby_figures
+        if are_alike(claimed, item.figure) or (claimed.is_money and item.figure.is_money)
+    ]
 
 
 def find_rival(inquiry: Inquiry, claimed: Item, candidates: Sequence[Place]) -> Place | None:
@@ -44,22 +55,23 @@ def find_rival(inquiry: Inquiry, claimed: Item, candidates: Sequence[Place]) -> 
     return rival
 
 
-def may_be_misplaced(inquiry: Inquiry, claimed: Item) -> bool:
-    """Worth asking only if one passage has every word that the claim puts around the item."""
+def may_be_misplaced(inquiry: Inquiry, claimed: Item, place: Place) -> bool:
+    """Worth asking only if a passage has every word the claim puts around the item, and its own place does not."""
     if not inquiry.nearest or "=" in inquiry.claim.text:
         return False
     about = subject(inquiry.claim, claimed)
-    return bool(about) and any(share_among(about, passage.reading.vocabulary) == 1 for passage in inquiry.nearest[:2])
+    if not about or not any(share_among(about, passage.reading.vocabulary) == 1 for passage in inquiry.nearest[:2]):
+        return False
+    return share_among(about, frozenset(place[1].reading.clause_at(place[0].start).terms)) < 1
 
 
 def proper_place(inquiry: Inquiry, claimed: Item, places: Sequence[Place], others: Sequence[Place]) -> Place | None:
-    """The rival that the claim's words fit exactly, if every place that has the claim's item is about something else."""
+    """The rival that the claim's words fit exactly, if each place with the claim's item is about something else."""
     claim = inquiry.claim
     about = subject(claim, claimed)
     if (
         len(places) > 2
-        or isinstance(claimed, Figure)
-        and _is_listed(claim, claimed)
+        or (isinstance(claimed, Figure) and _is_listed(claim, claimed))
         or any(share_among(about, frozenset(subject(at.reading, item))) == 1 for item, at in places)
     ):
         return None
@@ -89,13 +101,14 @@ def contradict(inquiry: Inquiry, claimed: Item, given: Item, passage: Passage) -
 def _belongs_elsewhere(claim: Reading, about: set[str], place: Place, rival: Place) -> bool:
     here, there = place[1].reading, rival[1].reading
     words, rival_words = frozenset(subject(here, place[0])), set(subject(there, rival[0]))
-    if not words - claim.vocabulary:
+    if not words or (not words - claim.vocabulary and (here is there or "; " not in here.text)):
         return False
     if here is there:
         return share_among(list(about & rival_words), words) < 1 and not words & about - rival_words
     # Two records, or two short sentences, that could each be mistaken for the other.
     shared = len(here.vocabulary & there.vocabulary) / min(len(here.vocabulary), len(there.vocabulary))
-    is_parallel = shared >= 0.4 or len(here.terms) + len(there.terms) <= 12
+    is_unrelated = len(about) > 1 and about == rival_words and share_among(list(about), here.vocabulary) == 0
+    is_parallel = shared >= 0.4 or is_unrelated or len(here.terms) + len(there.terms) <= 12
     return is_parallel and share_among(list(about), here.vocabulary) < 1
 
 
@@ -119,7 +132,9 @@ def _measures_the_same(inquiry: Inquiry, claimed: Item, given: Item, passage: Pa
         return False
     clause = passage.reading.clause_at(given.start)
     if (bool(claimed.unit), bool(claimed.noun)) != (bool(given.unit), bool(given.noun)):
-        smaller, larger = sorted((claimed.written, given.written))
+        smaller, larger = sorted(
+            (claimed.written, given.written * (100 if claimed.unit == "%" and given.value <= 1 else 1))
+        )
         if not clause.key or larger > _MAX_RATIO_TO_BARE_NUMBER * smaller:
             return False
     if claimed.noun and not is_among(claimed.noun, frozenset(clause.terms)):

@@ -10,29 +10,30 @@ from math import exp
 
 BIAS = -3.6
 WEIGHTS = {
-    "absent_words": 0.69,
-    "answers_beyond_source": 0.61,
-    "brevity": 1.29,
-    "clause_in_no_passage": 1.14,
-    "count": 0.74,
-    "empty_field_denied": 1.01,
-    "faults": 2.35,
-    "field_conflict": 1.56,
-    "figure": 1.06,
-    "figure_elsewhere": 0.6,
-    "identifier": 1.38,
-    "name": 0.01,
-    "new_clause": 0.74,
+    "absent_words": 0.68,
+    "answers_beyond_source": 0.62,
+    "brevity": 1.32,
+    "clause_in_no_passage": 1.18,
+    "count": 0.79,
+    "date": 0.02,
+    "empty_field_denied": 1.02,
+    "faults": 2.19,
+    "field_conflict": 1.60,
+    "figure": 1.16,
+    "figure_confirmed": -0.36,
+    "figure_elsewhere": 0.58,
+    "identifier": 1.41,
+    "name": 0.14,
+    "new_clause": 0.89,
     "new_count": 0.37,
-    "new_rare_words": 1.44,
-    "new_words": 1.35,
-    "other_figure": 2.96,
-    "polarity": 1.39,
-    "precise_figure_found": -0.3,
-    "rephrased": 0.95,
-    "speaks_of_itself": 1.39,
-    "unseen_spellings": 0.98,
-    "wording": 0.82,
+    "new_rare_words": 1.20,
+    "new_words": 1.22,
+    "other_figure": 3.20,
+    "polarity": 1.42,
+    "rephrased": 0.99,
+    "speaks_of_itself": 1.38,
+    "unseen_spellings": 0.95,
+    "wording": 1.04,
 }
 
 
@@ -48,7 +49,7 @@ def estimate(signs: Mapping[str, float]) -> float:
 
 def is_too_loose(signs: Mapping[str, float], new_terms: int) -> bool:
     """Whether wording alone makes a claim unsupported. One new word among known ones never does."""
-    if signs["new_words"] >= _MOSTLY_NEW and "precise_figure_found" not in signs:
+    if signs["new_words"] >= _MOSTLY_NEW and "figure_confirmed" not in signs:
         return True
     return new_terms >= _MIN_NEW_TERMS and ("new_clause" in signs or estimate(signs) >= 0.5)
 

@@ -3,50 +3,46 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
 MAX_SENTENCE_CHARS = 600
 """Longer ones are cut, which bounds the work done on any one claim or passage."""
 
+_NEVER_LAST = r"[A-Z]|v Mr|Ms|Dr|Sr|Jr|St|Mt|Lt|vs Mrs|Gen|Gov|Sen|Rep|Sgt|Col|Rev|Fig|e\.g|i\.e Prof|Capt approx"
+_BEFORE_A_NUMBER = "No|Rs|ca Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Oct|Nov|Dec|est Sept"
+_BEFORE_LOWER_CASE = r"Co|oz|lb|ft Inc|Ltd|Ave|etc|[ap]\.m|lbs|min Corp"
+
+
+def _just_read(abbreviations: str) -> str:
+    """A look-behind has one width, so the abbreviations come in groups of one length, divided by spaces."""
+    return "(?:" + "|".join(rf"(?<=(?<![\w'’])(?:{group})\.)" for group in abbreviations.split()) + ")"
+
+
 _END = re.compile(
-    r"""[.!?。！？।](?:(?<=[.!?])["'”’)\]*_]{0,3}(?=\s)|(?<=[a-z]{2}\.)(?=[A-Z][a-z]+ )|(?<![.!?])[”」]?)"""
+    rf"""[.!?。！？।](?:
+        (?<=[.!?]) (?=["'”’)\]*_]{{0,3}}\s) (?!{_just_read(_NEVER_LAST)})
+            (?!(?=[ ]\d){_just_read(_BEFORE_A_NUMBER)}) (?!(?=[ ][a-z(]){_just_read(_BEFORE_LOWER_CASE)})
+            (?!["”)][ ][a-z(]) ["'”’)\]*_]{{0,3}}
+        | (?<=[a-z][a-z]\.) (?=[A-Z][a-z]+[ ])    # the space was lost
+        | (?<![.!?]) [”」]?
+    )""",
+    re.VERBOSE,
 )
-_ABBREVIATION = re.compile(
-    r"(?<![\w'’])(?:[A-Z]|Mrs?|Ms|Dr|Prof|Sr|Jr|St|Mt|Gen|Gov|Sen|Rep|Lt|Sgt|Col|Capt|Rev|vs|v|e\.g|i\.e|approx|Fig)\.$"
-)
-_ABBREVIATION_BEFORE_NUMBER = re.compile(r"\b(?:No|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec|Rs|est|ca)\. \d")
-_ABBREVIATION_IN_SENTENCE = re.compile(r"(?:\b(?:Inc|Ltd|Corp|Co|Ave|etc|[ap]\.m|oz|lbs?|ft|min)\.|[\"”)]) [a-z(]")
 
 
-def sentences(line: str) -> Iterator[tuple[int, int]]:
-    """The start and end of each sentence of one line, without the space around it."""
+def sentences(line: str) -> list[tuple[int, str]]:
+    """Each sentence of one line, without the space around it, and where it starts."""
+    found = []
     start = 0
-    for stop in _END.finditer(line):
-        end = stop.end()
-        if not _goes_on(line, end):
-            yield from _pieces(line, start, end)
-            start = end
-    yield from _pieces(line, start, len(line))
+    for end in [*(stop.end() for stop in _END.finditer(line)), len(line)]:
+        while start < end:
+            cut = end if end - start <= MAX_SENTENCE_CHARS else _best_cut(line, start)
+            if text := line[start:cut].lstrip():
+                found.append((cut - len(text), text.rstrip()))
+            start = cut
+    return found
 
 
-def _goes_on(line: str, end: int) -> bool:
-    before = max(end - 7, 0)
-    return bool(
-        _ABBREVIATION.search(line, before, end)
-        or _ABBREVIATION_BEFORE_NUMBER.search(line, before, end + 2)
-        or _ABBREVIATION_IN_SENTENCE.search(line, before, end + 2)
-    )
-
-
-def _pieces(line: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    while start < end:
-        cut = end
-        if end - start > MAX_SENTENCE_CHARS:
-            limit = start + MAX_SENTENCE_CHARS
-            breaks = (line.rfind(mark, start + MAX_SENTENCE_CHARS // 2, limit) for mark in ("; ", ", ", "，", " "))
-            cut = next((place + 1 for place in breaks if place > 0), limit)
-        piece = line[start:cut]
-        if text := piece.strip():
-            first = cut - len(piece.lstrip())
-            yield first, first + len(text)
-        start = cut
+def _best_cut(line: str, start: int) -> int:
+    limit = start + MAX_SENTENCE_CHARS
+    places = (line.rfind(mark, start + MAX_SENTENCE_CHARS // 2, limit) for mark in ("; ", ", ", "，", " "))
+    return next((place + 1 for place in places if place > 0), limit)

@@ -14,8 +14,8 @@ LIGHT = frozenset(
         """according based source passage text article document context information data detail given provided mention
         state say note report describe summary summarize answer question conclusion addition example instance follow
         available offer provide include feature option make get take go come use serve show indicate suggest appear seem
-        locate situated know call name refer various several many certain number amount total like thing way able
-        successfully finally lastly respectively specifically particularly generally typically usually currently
+        locate situated know call name refer various several many certain number amount total like thing unit way able
+        finally lastly respectively specifically particularly generally typically usually currently
         regarding despite due stand reach list find"""
     )
 )
@@ -37,7 +37,7 @@ _EVERYDAY_WORDS = """
     security sense service set side sign single situation size skill social someone something soon space special spread
     standard status step story structure style subject suitable system table term thank theme ticket time tip title
     today together tomorrow topic track traffic transaction trend turn unique unit value version wait walk water weather
-    ai am api celsius eve faq fahrenheit gmt lol pc pdf phd pm sms tv url utc yeah
+    ai am api celsius eve faq fahrenheit gmt lol pc pdf phd pm sms tv url utc yeah yoy qoq ytd
     temperature week weekday weekend word yesterday
 """
 _ADJECTIVE_ENDINGS = ("bl", "ent", "ect", "lid", "cur", "plet")
@@ -47,12 +47,12 @@ def _read() -> tuple[dict[str, frozenset[str]], dict[str, frozenset[str]]]:
     alike: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
     opposed: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
     for line in files(__package__).joinpath("thesaurus.txt").read_text(encoding="utf-8").splitlines()[1:]:
-        left, _, right = (frozenset(terms(side)) for side in line.partition("|"))
-        for side, other in ((left, right), (right, left)):
+        sides = [frozenset(terms(side)) for side in line.split("|")]
+        for side in sides:
             for term in side:
                 alike[term] |= side
-                opposed[term] |= other
-    return dict(alike), {term: others - alike[term] for term, others in opposed.items() if others}
+                opposed[term] = opposed[term].union(*sides)
+    return dict(alike), {term: others - alike[term] for term, others in opposed.items() if others - alike[term]}
 
 
 SYNONYMS, OPPOSITES = _read()
@@ -61,8 +61,8 @@ EVERYDAY = LIGHT.union(SYNONYMS, terms(_EVERYDAY_WORDS))
 
 NEGATIVE_IN_SENSE = frozenset(
     terms(
-        """fail reject refuse deny decline ban prohibit forbid prevent block stop cease absent absence exclude miss avoid
-        little few hardly barely rarely difficult difficulty challenging limited disabled impossible instead"""
+        """fail reject refuse deny decline ban prohibit forbid prevent block stop cease absent absence exclude miss
+        avoid little few hardly barely rarely difficult difficulty challenging limited disabled impossible instead"""
     )
 )
 """Words that can do a negation's work, so that a clause with one may agree with a denial."""

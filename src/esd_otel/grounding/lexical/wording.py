@@ -29,7 +29,7 @@ def measure_wording(inquiry: Inquiry, prose: str, settled: set[str]) -> None:
     free = settled.union(terms(label[0])) if label else settled
     found = claim.terms if prose == claim.text else terms(prose)
     words = [term for term in found if term != NOT and term not in LIGHT and (term in known or term not in free)]
-    size = len(words) + sum(map(len, claim.specifics)) + 0.5
+    size = len(words) + len(claim.specifics.items) + 0.5
 
     absent = [term for term in words if term not in known]
     new = [term for term in absent if term not in inquiry.question.vocabulary and not _has_other_form(term, known)]
@@ -40,6 +40,8 @@ def measure_wording(inquiry: Inquiry, prose: str, settled: set[str]) -> None:
     signs["new_rare_words"] = sum(term not in EVERYDAY for term in new) / size
     _measure_clauses(inquiry, frozenset(words))
     _measure_phrasing(inquiry)
+    if len(new) == 1 and new[0] not in EVERYDAY and inquiry.nearest and inquiry.signs.get("figure_confirmed"):
+        _check_substitution(inquiry, new[0])
 
 
 def new_words(inquiry: Inquiry) -> str:
@@ -59,9 +61,29 @@ def _has_other_form(term: str, known: frozenset[str]) -> bool:
     return len(term) > 4 and not known.isdisjoint([term + ending for ending in _ENDINGS])
 
 
+def _check_substitution(inquiry: Inquiry, term: str) -> None:
+    """`500 mg of ibuprofen`, where the source has 500 mg of another thing."""
+    passage = inquiry.nearest[0]
+    for figure in inquiry.claim.specifics.figures:
+        lead = f"{figure.text} of "
+        ours, theirs = (
+            terms(reading.text.lower().partition(lead)[2])[:1] for reading in (inquiry.claim, passage.reading)
+        )
+        if (
+            figure.unit not in ("", "%")
+            and ours == [term]
+            and theirs
+            and theirs[0] not in inquiry.claim.vocabulary
+            and theirs[0] not in EVERYDAY
+        ):
+            inquiry.fault("wording", figure.text, f'The source has "{figure.text}" only of something else.', passage)
+
+
 def _measure_clauses(inquiry: Inquiry, words: frozenset[str]) -> None:
     """One invented clause hides in a long faithful sentence, so the worst clause is measured apart."""
     passages = [passage.reading.vocabulary for passage in inquiry.nearest] or [frozenset()]
+    # A short source leaves nothing to sum up in other words.
+    is_short_source = len(inquiry.index.passages) <= _SHORT_SOURCE_PASSAGES
     for clause in inquiry.claim.clauses:
         own = words.intersection(clause.terms)
         if beyond_best := own - passages[0]:
@@ -69,12 +91,8 @@ def _measure_clauses(inquiry: Inquiry, words: frozenset[str]) -> None:
             for there in passages:
                 fewest = min(fewest, len([term for term in own - there if not is_among(term, there)]))
             inquiry.note("clause_in_no_passage", fewest / (len(own) + 1))
-            # A short source leaves nothing to sum up in other words.
-            if (
-                len(own) > 1
-                and own.issubset(inquiry.new_terms)
-                and len(inquiry.index.passages) <= _SHORT_SOURCE_PASSAGES
-            ):
+            is_new = len(own.intersection(inquiry.new_terms)) > 1 and own.isdisjoint(inquiry.index.vocabulary)
+            if is_short_source and (is_new or inquiry.signs["new_rare_words"] > 0.4):
                 inquiry.note("new_clause")
     if any(term[0].isdigit() for term in inquiry.claim.vocabulary - passages[0]):
         inquiry.note("figure_elsewhere")

@@ -1,5 +1,8 @@
 """Text to terms: the stems of its content words, and its numbers in one spelling."""
 
+# Word lists read best as text.
+# ruff: noqa: SIM905
+
 from __future__ import annotations
 
 import re
@@ -45,7 +48,8 @@ FUNCTION_WORDS = frozenset(
     really such some any each every both either other others another own same yet still even ever however therefore
     thus hence moreover furthermore additionally meanwhile nevertheless overall indeed actually well etc eg ie s t
     re ve ll d m th st nd rd one ones yes true ok okay oh now currently already approximately roughly nearly almost
-    once unfortunately sadly mr mrs ms dr 的 了 是 在 和 与 及 或 也 都 就 而 着 其 这 那 该 此 有 为 于 对 把 被 个 们 之 以 将 已""".split()
+    once unfortunately sadly successfully mr mrs ms dr 的 了 是 在 和 与 及 或 也 都 就 而
+    着 其 这 那 该 此 有 为 于 对 把 被 个 们 之 以 将 已""".split()
 )
 _PARTICLES = frozenset({"in", "out", "up", "off"})
 SMALL_NUMBERS = dict(
@@ -71,7 +75,7 @@ _IRREGULAR = {
     good better best, bad worse worst, high higher highest, low lower lowest, large larger largest,
     big bigger biggest, small smaller smallest, cheap cheaper cheapest, fast faster fastest, long longer longest,
     old older oldest, strong stronger strongest, weak weaker weakest, early earlier earliest, grow growth,
-    sell sale sales, succeed success successful successfully, fail failure, decide decision""".split(",")
+    sell sale sales, succeed success successful, fail failure, decide decision""".split(",")
     for form in forms.split()
 }
 _INFLECTION = re.compile(r"(?:(?<=..)ie[sd]|(?<=[^sui])s|(?<=..[^e])ed|(?<=...)ings?)$")
@@ -96,7 +100,7 @@ _terms_of_chunk = _TermsOfChunk().__getitem__
 
 def terms(text: str) -> list[str]:
     """In order, with `NOT` for each negating word."""
-    return [term for chunk in text.split(" ") for term in _terms_of_chunk(chunk)]
+    return list(chain.from_iterable(map(_terms_of_chunk, text.split(" "))))
 
 
 def stem(word: str) -> str:
@@ -110,6 +114,8 @@ def stem(word: str) -> str:
 
 def plain_numeral(numeral: str) -> str:
     """`1,200.50` and `1.200,50` both become `1200.50`."""
+    if numeral.replace(".", "").isdigit():
+        return numeral
     head, comma, tail = numeral.rpartition(",")
     if comma and len(tail) < 3:
         return f"{head.replace('.', '')}.{tail}"
@@ -129,12 +135,16 @@ def _terms_of_token(token: str) -> tuple[str, ...]:
         return (NOT,)
     if token == "US":
         return ("usa",)
+    if token.endswith("-free"):
+        return (NOT, *_terms_of_token(token.removesuffix("-free")))
     token = re.sub(r"'(?:s|re|ve|ll|d|m)\b|'", "", token)
     return tuple(chain.from_iterable(map(_terms_of_word, _words_in(token))))
 
 
 def _words_in(token: str) -> list[str]:
     """Split `OutdoorSeating` and `long-term`, but keep `Wi-Fi`, `e-mail` and `check-in` as their unbroken spellings."""
+    if len(token) < 4 and token.isalpha():
+        return [token.casefold()]
     words: list[str] = []
     for part in map(str.casefold, _WORD_PART.findall(token)):
         if words and (

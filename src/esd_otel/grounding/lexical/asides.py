@@ -1,0 +1,98 @@
+"""What a response says that is no claim: advice, questions, courtesies and admissions of not knowing."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal
+
+from esd_otel.grounding.lexical.words import NOT, terms
+
+Aside = Literal["question", "lead-in", "admission", "confidence", "courtesy", "advice"]
+
+
+def _any_of(*patterns: str) -> str:
+    return f"(?:{'|'.join(patterns)})"
+
+
+_WE = r"(?:i|we)(?: ?'(?:m|d|ll|ve|re)| am| are| would| will| have| was| were)?(?: \w+ly| also| just| still)?"
+_NOT = r"(?: ?n't| not|not| never)"
+_COURTESY = _any_of(
+    r"(?:hi|hey|sure|certainly|of course|absolutely|ok(?:ay)?)(?=(?: \w+){0,2} ?(?:[,.!:]|$))",
+    "hello|dear|greetings|good (?:morning|afternoon|evening|luck)|(?:good)?bye|take care|safe travels|enjoy",
+    "thanks?|no problem|it was a pleasure|my (?:apologies|pleasure)",
+    r"(?:great|perfect|excellent|wonderful|understood|got it|alright|done)(?= ?[!,.])",
+    r"(?:that's a )?(?:good|great) (?:question|news)|you ?(?:'re|are) (?:\w+ )?welcome",
+    "(?:best|kind|warm) (?:regards|wishes)|regards|sincerely|cheers",
+    r"have an? (?:\w+ ){1,4}(?:day|trip|flight|evening|weekend|one)",
+    rf"(?:{_WE} )?(?:so |very )?(?:sorry|apologi[sz]e|(?:be )?(?:glad|happy|here) to|glad)",
+    rf"(?:{_WE} )?hope (?:this|that|it|you|your|the|to)",
+    rf"{_WE} (?:understand|appreciate|wish you|empathi[sz]e|can help)",
+    "let (?:me|us)|let's|feel free|(?:do not|don't) hesitate",
+    "(?:i|we)(?:'ll| will) (?:now )?(?:check|look|help|try|need)",
+)
+_ADVICE = _any_of(
+    rf"{_WE} (?:recommend|suggest|advise|encourage|urge|need)|(?:my|our) (?:advice|recommendation|suggestion)",
+    r"""(?:recommend(?:ation|ed action|ed)?|advice|suggestion|tip|next steps?|action|decision)(?=["*]*:)""",
+    r"(?:you|we) (?:\w+ )?(?:should(?! know| be (?:aware|fine)| note)|ought to|could)",
+    r"(?:you|we) (?:\w+ )?(?:may|might) (?:also )?(?:want|wish|like|consider|try)",
+    r"it(?: is|'s| would be| may be| might be) (?:\w+ )?(?:advisable|recommended|best|wise|prudent|worth(?! not))",
+    r"it(?: is|'s| would be| may be| might be) a good idea",
+    "recommend|please|kindly|consider|(?:make|be) sure|remember to|try|should you|if there(?: is|'s) anything",
+    r"if you(?:'d like| (?:\w+ )?(?:need|have any|would like|want|wish|decide|prefer|can|could))",
+    "for (?:more|further) (?:information|details|help|assistance)",
+)
+_OPENER = re.compile(
+    r"(?:(?:and|but|so|also|however|therefore|overall|finally|otherwise|unfortunately|note|well|yes)\b[ ,:]*){0,3}"
+    rf"(?:(?P<courtesy>{_COURTESY}\b|你好|您好|谢谢|感谢|抱歉|对不起|希望|祝)"
+    rf"|(?P<advice>{_ADVICE}\b|(?:我们?)?建议|请|如有)"
+    r"""|(?:(?:my|overall) )?confidence(?:[ _](?:level|score))?["*]*(?::| is))"""
+)
+_VERB = r"(?:is|are|was|were|has|have|\w+ed)\b"
+# `Review the contract` is a command; `Review scores are high` and `Buy 500 shares` are checked.
+_COMMAND = re.compile(
+    "(?:always |never |just )?"
+    "(?:ask|avoid|buy|call|(?:double-)?check|confirm|consult|contact|cut|do not|don't|ensure|escalate|follow|hold"
+    "|keep|monitor|reach out|reduce|review|see|seek|sell|speak|talk|verify|visit|wait|watch)"
+    rf"(?:[.!]?$| (?!of\b|{_VERB}|\w+ {_VERB})\D*$)"
+)
+_ADMISSION = re.compile(
+    _any_of(
+        rf"\b{_WE} (?:(?:do|did|have|had|could|ca|can|wo|was|were) ?{_NOT}|not)(?: \w+){{0,3}}? "
+        "(?:know|sure|certain|aware|find|found|say|tell|answer|determine|confirm|verify|access|see|locate|retrieve"
+        "|provide|help|assist|assess|information|data|details|figures?|get|give|have|comment|check)",
+        rf"\b{_WE} (?:unable to|not able to|cannot|can't|could ?n[o']t|unsure|uncertain)\b",
+        rf"\b{_WE} (?:have |found )?no (?:\w+ )?(?:idea|access|way|record)",
+        r"\b(?:unable|not possible|impossible) to (?:answer|determine|say|tell|confirm|verify|find|retrieve|assess)",
+        r"\b(?:source|passage|text|article|document|context|data|information|report|record|result)s?"
+        rf"(?: \w+){{0,2}} (?:do|does|did){_NOT} (?:\w+ly )?"
+        "(?:say|mention|specify|state|provide|contain|give|indicate|include|list|cover)",
+        r"\bnone of the (?:sources|passages|documents)",
+        r"\b(?:no|not enough|insufficient) (?:\w+ )?(?:information|data|mention|details|idea)\b",
+        r"(?:\bnot|n't) (?:\w+ly |be )?(?:specified|mentioned|stated|known|determined|clear (?:whether|if|from))",
+        r"\b(?:is|are|remains?|'s) (?:unclear|unknown|unspecified)\b",
+        r"\b(?:data|information) (?:is|was|are) (?:\w+ly )?(?:unavailable|not available)",
+        "不知道|不清楚|不确定|无法(?:确定|回答|找到|确认)|没有(?:找到|提到|相关|足够)|未(?:提及|找到)",
+    )
+)
+_ADMISSION_HINT = re.compile(r"un(?:cl|ce|kn|sp|su)|insuff|imposs")
+# `Spreads widened 40 bp and the cause is unclear` still states a figure.
+_FIGURE_THEN_CLAUSE = re.compile(r"\d\D*(?:,| and) ")
+_LEAD_IN = re.compile(r"\b(?:here(?: is| are|'s)|following|as follows|below|summary)\b|^\D*$")
+INTRODUCTION = r"(?:for|to|as an?|in|before|when)(?: [a-z']{1,20}){1,4}"
+"""A phrase such as `to be safe`, which belongs to whatever follows it."""
+_INTRODUCED = re.compile(f"^{INTRODUCTION}, ")
+
+
+def aside(text: str) -> Aside | None:
+    """Which kind of aside the text is, if any."""
+    text = text.lower().replace("’", "'").strip('*_"” ')
+    if text.endswith(("?", "？")):
+        return "question"
+    if text.endswith((":", "：")) and _LEAD_IN.search(text):
+        return "lead-in"
+    if (NOT in terms(text) or _ADMISSION_HINT.search(text)) and (found := _ADMISSION.search(text)):
+        return None if _FIGURE_THEN_CLAUSE.search(text, 0, found.start()) else "admission"
+    text = _INTRODUCED.sub("", text)
+    if opener := _OPENER.match(text):
+        return "courtesy" if opener["courtesy"] else "advice" if opener["advice"] else "confidence"
+    return "advice" if _COMMAND.match(text) else None
