@@ -5,6 +5,7 @@ import types
 
 import pytest
 
+from esd_otel.model import Finding
 from esd_otel.server.assessing import round as one_round
 from esd_otel.server.store import recommendations
 from esd_otel.server.store.schema import batches, history, nominations, traces
@@ -27,7 +28,7 @@ def nominate(server, row):
     server.client.post("/api/nominations", json=nomination).raise_for_status()
 
 
-def test_every_recording_is_assessed_as_esd_scan_assesses_it(database, monkeypatch):
+def test_every_recording_is_assessed_as_esd_scan_assesses_it(database):
     recordings = sorted(RECORDINGS.glob("*.otlp.jsonl"))
     # Each run names its own workflow or shares it with too few others to form a baseline.
     scanned = [json.loads(line) for line in esd("scan", *recordings, "--json", check=True).stdout.splitlines()]
@@ -242,8 +243,6 @@ def test_a_trace_that_makes_assessing_fail_is_shown_as_unknown_and_holds_up_no_o
 
 
 def test_checks_of_your_own_run_on_the_server(sqlite, monkeypatch):
-    from esd_otel.model import Finding
-
     module = types.SimpleNamespace(check=lambda run: Finding("house_rule", "Not on a Monday.", 0.9))
     monkeypatch.setitem(sys.modules, "house_rules", module)
     with serve(sqlite, checks=["house_rules:check"]) as server:

@@ -15,7 +15,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
-from esd_otel.server.receiver import http
+from esd_otel.server.receiver import http, intake
 from esd_otel.server.store.schema import traces
 from tests.server.traces import Trace, as_json, as_protobuf
 from tests.support.postgres import new_database
@@ -102,6 +102,17 @@ def test_bad_spans_are_reported_as_a_partial_success_and_the_rest_are_kept(serve
     assert over_http.partial_success.rejected_spans == 1
     assert "span id must be 8 bytes" in over_http.partial_success.error_message
     assert in_json["partialSuccess"]["rejectedSpans"] == "1"
+    assert len(server.of_trace(trace.id)) == 1
+
+
+def test_a_span_that_makes_us_fail_does_not_lose_the_rest_of_its_request(server, monkeypatch):
+    monkeypatch.setattr(intake, "truncated", lambda span, _: 1 / 0 if span.name == "poison" else span)
+    trace = Trace()
+
+    reply = server.post(as_json([Trace().span("poison"), *trace.shortcut()]))
+    server.settle()
+
+    assert reply.json()["partialSuccess"]["rejectedSpans"] == "1"
     assert len(server.of_trace(trace.id)) == 1
 
 

@@ -21,9 +21,13 @@ def serve(
 ) -> None:
     """Receive traces, assess them, and serve the pages to review them."""
     require_extra("server", "alembic", "fastapi", "jinja2", "python_multipart", "sqlalchemy", "uvicorn")
+    import gc
     import logging
     import signal
     import threading
+
+    # Spans are many small objects and no cycles; searching them for cycles costs an eighth of starting and assessing.
+    gc.set_threshold(50_000)
 
     from esd_otel.server.running import running
     from esd_otel.settings import load_settings
@@ -32,6 +36,7 @@ def serve(
     logging.basicConfig(format="%(message)s")
     stopping = threading.Event()
     with running(settings) as server:
+        gc.freeze()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopping.set())
         say(f"Pages:  {server.url}", "bold")

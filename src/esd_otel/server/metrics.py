@@ -100,10 +100,8 @@ class _StoreGauges(Collector):
         confirmed: Tally[str] = Tally()
         decided: Tally[str] = Tally()
         for name in names:
-            workflow, found = (
-                self._metrics.label("workflow", name),
-                overview.precision(connection, self._settings, name),
-            )
+            workflow = self._metrics.label("workflow", name)
+            found = overview.precision(connection, self._settings, name)
             confirmed[workflow] += found.confirmed
             decided[workflow] += found.confirmed + found.released
         return {(workflow,): confirmed[workflow] / n for workflow, n in decided.items() if n}

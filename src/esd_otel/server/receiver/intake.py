@@ -10,13 +10,14 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceRequest,
     ExportTraceServiceResponse,
 )
+from sqlalchemy.exc import SQLAlchemyError
 
 from esd_otel.errors import InputError
 from esd_otel.model import Span
 from esd_otel.server.metrics import ServerMetrics
 from esd_otel.server.store import Store, spans
 from esd_otel.server.store.columns import MAX_LABEL_CHARS
-from esd_otel.server.store.database import UNAVAILABLE, cause
+from esd_otel.server.store.database import cause
 from esd_otel.settings import Settings
 from esd_otel.sinks.attributes import from_attributes, to_attributes
 from esd_otel.traces import otlp, truncated, without_text
@@ -50,7 +51,7 @@ class Intake:
             return self._store_spans(_decode(body, as_json))
         except InputError as error:
             raise RefusedError(400, str(error)) from None
-        except UNAVAILABLE as error:
+        except SQLAlchemyError as error:
             self._metrics.error("store")
             logger.warning("Spans were refused, because the database is unavailable: %s", cause(error))
             raise RefusedError(503, "The database is down or full. Send this again later.") from None
@@ -62,7 +63,15 @@ class Intake:
 
     def _store_spans(self, decoded: otlp.Decoded) -> ExportTraceServiceResponse:
         settings = self._settings
-        batches = spans.to_batches([_as_stored(span, settings) for span in decoded.spans])
+        storable = []
+        for span in decoded.spans:
+            try:
+                storable.append(_as_stored(span, settings))
+            except Exception:
+                # A 500 would make the sender drop every other span of the request too.
+                logger.exception("A span of trace %s could not be read", span.trace_id)
+                decoded.rejected.append("a span could not be read; the server's log has the cause")
+        batches = spans.to_batches(storable)
         with self._store.transaction() as connection:
             kept, dropped = spans.add(connection, batches, settings)
         self._metrics.spans_received.inc(kept)
