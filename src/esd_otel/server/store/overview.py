@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, Row, cast, func, select
 
 from esd_otel.checks.baseline import Summary
 from esd_otel.model import RISK_LEVELS, Risk
 from esd_otel.server.store import baselines
+from esd_otel.server.store.counts import ALL_TIME
 from esd_otel.server.store.database import now
 from esd_otel.server.store.queries import Filters, choices, count, utc
 from esd_otel.server.store.schema import counts, recommendations
@@ -102,39 +103,31 @@ def overview(connection: Connection, settings: Settings, workflow: str = "", per
     period = period or _fitting_period(connection, workflow, time)
     width, number = PERIODS[period]
     starts = [(int(time // width) - back) * width for back in reversed(range(number))]
-    within = _since(width, starts[0], workflow)
-    total = func.sum(counts.c.n)
+    within = counts.c.width == width, counts.c.bucket >= starts[0]
+    over_time = _summed(connection, workflow, ["bucket", "risk"], *within)
+    kinds = _summed(connection, workflow, ["workflow", "model", "config", "risk"], *within)
+    by_start = _tallies(over_time, "bucket")
 
-    def tallies(rows: Iterable[tuple[object, str, int]]) -> dict[object, Tally]:
-        risks: dict[object, Counter[str]] = defaultdict(Counter)
-        for group, risk, n in rows:
-            risks[group][risk] += int(n)
-        return {group: Tally.of(counter) for group, counter in risks.items()}
-
-    over_time = select(counts.c.bucket, counts.c.risk, total).where(*within).group_by("bucket", "risk")
-    by_start = tallies(tuple(row) for row in connection.execute(over_time))
-    kind = [counts.c[name] for name in ("workflow", "model", "config", "risk", "findings")]
-    kinds = connection.execute(select(*kind, total.label("n")).where(*within).group_by(*kind)).all()
-
-    def by(dimension: str) -> dict[str, Tally]:
-        found = tallies((getattr(row, dimension), row.risk, row.n) for row in kinds)
-        ranked = sorted(found.items(), key=lambda item: (-item[1].high, -item[1].total, str(item[0])))
-        return {str(name): tally for name, tally in ranked}
+    def ranked(dimension: str) -> dict[str, Tally]:
+        return dict(
+            sorted(_tallies(kinds, dimension).items(), key=lambda item: (-item[1].high, -item[1].total, item[0]))
+        )
 
     risks: Counter[str] = Counter()
+    for row in over_time:
+        risks[row.risk] += row.total
     findings: Counter[str] = Counter()
-    for row in kinds:
-        risks[row.risk] += int(row.n)
-        findings.update(dict.fromkeys(filter(None, row.findings.split(",")), int(row.n)))
+    for types, total in _summed(connection, workflow, ["findings"], *within, counts.c.findings != ""):
+        findings.update(dict.fromkeys(types.strip(",").split(","), total))
 
     busiest = [workflow] if workflow else choices(connection, "workflow")[:MAX_BASELINES]
     return Overview(
         period=period,
         tally=Tally.of(risks),
         buckets=[Bucket(utc(start), by_start.get(start) or Tally.of(Counter())) for start in starts],
-        by_workflow=by("workflow"),
-        by_model=by("model"),
-        by_config=by("config"),
+        by_workflow=ranked("workflow"),
+        by_model=ranked("model"),
+        by_config=ranked("config"),
         findings=dict(findings.most_common()),
         points=_points(connection, workflow, starts[0]),
         queue_size=count(connection, Filters(workflow=workflow, review="pending")),
@@ -149,17 +142,28 @@ def overview(connection: Connection, settings: Settings, workflow: str = "", per
 def precision(connection: Connection, settings: Settings, workflow: str = "") -> Precision:
     """Over the retention period. Beyond it only nominated flags are kept, and those would flatter us."""
     start = max(now(connection) - settings.retention_days * _DAY, 0) // _DAY * _DAY
-    query = select(counts.c.review, func.sum(counts.c.n)).where(*_since(_DAY, int(start), workflow))
-    decided = {
-        review: int(n) for review, n in connection.execute(query.where(counts.c.risk == "high").group_by("review"))
-    }
-    confirmed, released = decided.get("confirmed", 0), decided.get("released", 0)
+
+    def decisions(*when: ColumnElement[bool]) -> Counter[str]:
+        rows = _summed(connection, workflow, ["review"], counts.c.risk == "high", *when)
+        return Counter({row.review: row.total for row in rows})
+
+    # Little is older than the period, so subtracting that reads far fewer rows than adding up its days.
+    decided = decisions(counts.c.width == ALL_TIME) - decisions(counts.c.width == _DAY, counts.c.bucket < int(start))
+    confirmed, released = decided["confirmed"], decided["released"]
     return Precision(confirmed, released, confirmed / (confirmed + released) if confirmed or released else None)
 
 
-def _since(width: int, start: int, workflow: str) -> list[ColumnElement[bool]]:
-    conditions = [counts.c.width == width, counts.c.bucket >= start]
-    return [*conditions, counts.c.workflow == workflow] if workflow else conditions
+def _summed(connection: Connection, workflow: str, by: list[str], *where: ColumnElement[bool]) -> Sequence[Row[Any]]:
+    groups = [counts.c[name] for name in by]
+    query = select(*groups, cast(func.sum(counts.c.n), BigInteger).label("total")).where(*where).group_by(*groups)
+    return connection.execute(query.where(counts.c.workflow == workflow) if workflow else query).all()
+
+
+def _tallies(rows: Sequence[Row[Any]], by: str) -> dict[Any, Tally]:
+    risks: dict[Any, Counter[str]] = defaultdict(Counter)
+    for row in rows:
+        risks[getattr(row, by)][row.risk] += row.total
+    return {group: Tally.of(counter) for group, counter in risks.items()}
 
 
 def _fitting_period(connection: Connection, workflow: str, time: float) -> Period:

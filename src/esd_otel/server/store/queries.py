@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -93,7 +94,7 @@ class Place(NamedTuple):
     def parse(cls, text: str) -> Self:
         score, _, key = text.partition("_")
         try:
-            if 0 <= float(score) <= 1 and 0 <= int(key) < 2**63:
+            if math.isfinite(float(score)) and 0 <= int(key) < 2**63:
                 return cls(float(score), int(key))
         except ValueError:
             pass
@@ -160,6 +161,7 @@ def ahead_in_queue(connection: Connection, workflow: str, limit: int, of: Place)
 
 def trace(connection: Connection, trace_id: str) -> Trace | None:
     """A trace's recommendations, riskiest first. None if it never came or was not kept."""
+    trace_id = trace_id.lower()
     found = connection.execute(select(traces).where(traces.c.trace_id == trace_id)).first()
     if found is None:
         return None
@@ -216,13 +218,13 @@ def _search(
 
 
 def _mentions(text: str) -> ColumnElement[bool]:
-    columns = [recommendations.c[name] for name in ("question", "answer", "recommendation_id", "workflow")]
+    columns = recommendations.c.question, recommendations.c.answer
 
     def spellings(word: str) -> list[str]:
         # SQLite ignores the case of ASCII letters only.
         return [word] if word.isascii() else sorted({word, word.lower(), word.upper(), word.capitalize()})
 
-    return and_(
+    return recommendations.c.recommendation_id.istartswith(text, autoescape=True) | and_(
         *(
             or_(*(column.icontains(spelling, autoescape=True) for column in columns for spelling in spellings(word)))
             for word in dict.fromkeys(text.split())

@@ -76,8 +76,7 @@ def get_recommendation(
 ) -> Detail:
     """The assessment, with every claim, specialist, step, second opinion and review."""
     with backend.store.read() as connection:
-        row = detail.require(find(connection, recommendation_id, key))
-        return detail.load(connection, row, backend.settings)
+        return detail.load(connection, detail.linked(connection, recommendation_id, key), backend.settings)
 
 
 @router.get("/traces/{trace_id}", tags=["Recommendations"])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from esd_otel.server.web.formats import short_number
 
-_MOST_STEPS = 5
+_MOST_STEPS = 6
 _LOG_FROM_RATIO = 12
 
 

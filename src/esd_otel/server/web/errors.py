@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -16,6 +17,8 @@ from esd_otel.server.store.database import UNAVAILABLE, cause
 from esd_otel.server.web.templating import render
 
 logger = logging.getLogger(__name__)
+
+_MOST_FIELDS = 10
 
 
 def problem(request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -29,6 +32,13 @@ def problem(request: Request, status: int, detail: str, headers: Mapping[str, st
     return response
 
 
+def _wrong_field(error: Mapping[str, Any]) -> str:
+    if error["type"] == "json_invalid" or error["loc"] == ("body",):
+        return "The body must be a JSON object, sent as `Content-Type: application/json`"
+    field = next(part for part in reversed(error["loc"]) if isinstance(part, str))
+    return f"`{field}`: {error['msg'].removeprefix('Value error, ')}"
+
+
 def install(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     def refused(request: Request, error: HTTPException) -> Response:
@@ -37,8 +47,7 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> Response:
-        fields = (f"`{item['loc'][-1]}`: {item['msg'].removeprefix('Value error, ')}" for item in error.errors())
-        return problem(request, 422, "; ".join(fields))
+        return problem(request, 422, "; ".join(map(_wrong_field, error.errors()[:_MOST_FIELDS])))
 
     @app.exception_handler(InputError)
     def bad_input(request: Request, error: InputError) -> Response:

@@ -15,7 +15,6 @@ from esd_otel.server.backend import Backend, BackendDep
 from esd_otel.server.store import baselines, queries, reviews
 from esd_otel.server.store.overview import Period, overview, precision
 from esd_otel.server.store.queries import EmptyIsNone, Key, Place, Recommendation
-from esd_otel.server.store.recommendations import find
 from esd_otel.server.store.reviews import Decision, FlagType, Signed
 from esd_otel.server.store.spans import load_traces
 from esd_otel.server.web import charts, detail, marks, steps
@@ -102,7 +101,7 @@ def recommendation_page(
     if not recommendation_id:
         return RedirectResponse("/recommendations")
     with backend.store.read() as connection:
-        row = detail.require(find(connection, recommendation_id) if key is None else queries.by_key(connection, key))
+        row = detail.linked(connection, recommendation_id, key)
         found = detail.load(connection, row, backend.settings)
         trace = queries.trace(connection, row.trace_id)
     return render(request, "recommendation.html", trace=trace, done=done, **_drawn(found, backend, page))
