@@ -3,7 +3,8 @@
     python -m benchmarks.grounding DATA_FOLDER [--checker nli --sample 100] [--part tuning]
 
 Rows are split by a hash of their source's `group`. A third is held out, and is what this reports by default; the
-weights and rules of `lexical` were set on the rest. Times are CPU time, with each source read afresh.
+weights and rules of `lexical` were set on the rest. Times are CPU time, with each source read afresh
+and the cache of word stems warm. The overlap column is our reimplementation, on the same rows.
 """
 
 import argparse
@@ -40,6 +41,7 @@ class Outcome(NamedTuple):
     score: float
     flagged: bool
     seconds: float
+    has_claims: bool
 
 
 def load(folder, part):
@@ -85,7 +87,7 @@ def run(checker, source, response, question=None):
     seconds = time.process_time() - start
     if result.score is None:
         raise SystemExit(f"{checker} could not check a row: {result.error}")
-    return Outcome(result.score, result.verdict != "GROUNDED", seconds)
+    return Outcome(result.score, result.verdict != "GROUNDED", seconds, bool(result.claims))
 
 
 def report(name, checker, rows, outcomes):
@@ -94,14 +96,22 @@ def report(name, checker, rows, outcomes):
         statistics.mean([item.flagged for item, bad in zip(outcomes, ungrounded, strict=True) if bad == wanted] or [0])
         for wanted in (True, False)
     )
+    target = f"{sum(TARGETS[name]):.2f}" if name in TARGETS else ""
     ranking = auroc([item.score for item in outcomes], ungrounded)
     baseline = auroc([overlap(row["source"], row["response"]) for row in rows], ungrounded)
     print(
         f"{name:18} {checker:8} {len(rows):5} {ranking:6.3f} {baseline:8.3f}"
-        f" {sum(TARGETS[name]):7.2f} {(caught + 1 - alarms) / 2:9.3f} {caught:7.0%} {alarms:13.0%}"
+        f" {target:>7} {(caught + 1 - alarms) / 2:9.3f} {caught:7.0%} {alarms:13.0%}"
         f" {1000 * statistics.median(item.seconds for item in outcomes):10.2f}",
         flush=True,
     )
+
+
+def report_claimless(checker, rows, outcomes):
+    """BEGIN counts small talk as ungrounded, where we find no claim and score 0. Show how much that decides."""
+    kept = [(row, item) for row, item in zip(rows, outcomes, strict=True) if item.has_claims]
+    if 0 < len(kept) < 0.99 * len(rows):
+        report("  rows with claims", checker, *zip(*kept, strict=True))
 
 
 def growth(rows):
@@ -138,6 +148,7 @@ def main():
         for checker in checkers:
             outcomes = [run(checker, row["source"], row["response"], row["question"]) for row in rows]
             report(name, checker, rows, outcomes)
+            report_claimless(checker, rows, outcomes)
             if name.startswith("ragtruth"):
                 ragtruth_seconds[checker] += [item.seconds for item in outcomes]
 

@@ -3,7 +3,7 @@
     python -m benchmarks.grounding_weights DATA_FOLDER
 
 Labels are per response, so a response's signs are pooled as its score pools its claims: mostly the worst, partly the
-mean. The fit is logistic, with classes balanced, a small ridge penalty, and no sign of doubt allowed to reassure.
+next two. The fit is logistic, with classes balanced, a small ridge penalty, and no sign of doubt allowed to reassure.
 Each set has its own intercept, since their annotators differ in strictness. The shipped BIAS is not fitted: it is
 set where faithful paraphrases among the examples stay supported.
 """
@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.grounding import load
 from esd_otel.grounding.lexical import inquire
-from esd_otel.grounding.result import WEIGHT_OF_WORST_CLAIM
+from esd_otel.grounding.result import CLAIMS_SCORED, WEIGHT_OF_WORST_CLAIM
 from tests.support.examples import examples
 
 EMPHASIS = {"ragtruth summary": 1.5, "ragtruth data2txt": 0.7, "wice": 1.5, "begin": 2, "examples": 0.5}
@@ -33,9 +33,11 @@ def pooled(claims, weights):
         return claims[0]
     # A soft maximum, so that the worst claim can change as the weights do.
     odds = [exp(3 * sum(weights[name] * value for name, value in signs.items())) for signs in claims]
+    worst = sorted(zip(odds, claims, strict=True), key=lambda item: item[0])[-CLAIMS_SCORED:]
+    total = sum(odd for odd, _ in worst)
     pool = defaultdict(float)
-    for signs, odd in zip(claims, odds, strict=True):
-        share = WEIGHT_OF_WORST_CLAIM * odd / sum(odds) + (1 - WEIGHT_OF_WORST_CLAIM) / len(claims)
+    for odd, signs in worst:
+        share = WEIGHT_OF_WORST_CLAIM * odd / total + (1 - WEIGHT_OF_WORST_CLAIM) / len(worst)
         for name, value in signs.items():
             pool[name] += share * value
     return pool

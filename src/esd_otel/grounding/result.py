@@ -12,6 +12,7 @@ Verdict = Literal["GROUNDED", "MIXED", "HIGH_RISK", "NOT_CHECKED"]
 
 _DOUBT_BY_STATUS = {"SUPPORTED": 0.0, "UNSUPPORTED": 0.75, "CONTRADICTED": 1.0}
 WEIGHT_OF_WORST_CLAIM = 0.7
+CLAIMS_SCORED = 3
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -64,11 +65,12 @@ def not_checked(
 
 
 def _score(doubts: Sequence[float]) -> float:
-    """One invented claim spoils a response however many true ones surround it, so the worst counts most."""
+    """One invented claim spoils a response however many true ones surround it, so only the worst few count."""
     if not doubts:
         return 0.0
-    mean = sum(doubts) / len(doubts)
-    return round(WEIGHT_OF_WORST_CLAIM * max(doubts) + (1 - WEIGHT_OF_WORST_CLAIM) * mean, 4)
+    worst = sorted(doubts)[-CLAIMS_SCORED:]
+    mean = sum(worst) / len(worst)
+    return round(WEIGHT_OF_WORST_CLAIM * worst[-1] + (1 - WEIGHT_OF_WORST_CLAIM) * mean, 4)
 
 
 def _verdict(claims: Sequence[Claim]) -> Verdict:

@@ -7,12 +7,13 @@ from itertools import pairwise
 from math import sqrt
 
 from esd_otel.grounding.lexical.inquiry import Inquiry
-from esd_otel.grounding.lexical.thesaurus import EVERYDAY, LIGHT, is_among
+from esd_otel.grounding.lexical.thesaurus import EVERYDAY, LIGHT, NEGATIVE_IN_SENSE, is_among
 from esd_otel.grounding.lexical.words import NOT, terms
 
 _LABEL = re.compile(r"""[*_"|\s]*[^\W\d][\w /&'()-]{0,40}[*_"]*[:：][*_]*(?=.*\w)""")
 _SHORT_SOURCE_PASSAGES = 6
 _ENDINGS = ("e", "i", "t", "ic", "ur", "an", "or", "ist", "ent", "enc")
+_CONTRASTS = frozenset({"but", "despite", "although", "instead"})
 _SELF = frozenset({"i", "my", "me", "i'm", "i've", "i'd"})
 _OWN_ACTION = re.compile(
     r"(?i)\bi(?:'ve| have| had| will|'ll)?(?: \w+ly| also| then)? "
@@ -111,5 +112,7 @@ def _measure_phrasing(inquiry: Inquiry) -> None:
         )
     if not _SELF.isdisjoint(unseen) and not _OWN_ACTION.search(claim.text):
         inquiry.note("speaks_of_itself")
+    if not _CONTRASTS.isdisjoint(unseen) or not known >= claim.vocabulary & NEGATIVE_IN_SENSE:
+        inquiry.note("new_contrast")
     if _YES_OR_NO.match(claim.text) and (asked := [term for term in inquiry.question.terms if term not in LIGHT]):
         inquiry.note("answers_beyond_source", sum(term not in known for term in asked) / len(asked))
