@@ -206,6 +206,15 @@ def test_a_nomination_is_dismissed_or_promoted_once_and_listed_by_status(server)
         assert not re.search("<i>odd|<script>x", server.client.get(path).text)
 
 
+def test_the_forms_dismiss_a_nomination_and_withdraw_a_case(server):
+    path = nominate(server)
+    server.client.post(path + "/dismiss", data={"user": "ann", "notes": "Known."})
+    assert re.search("Dismissed by ann.*Known", server.client.get(path).text)
+    promote(server, path, case_id="oops")
+    assert server.client.post("/cases/oops/withdraw").headers["location"] == path
+    assert server.client.get("/api" + path).json()["status"] == "open"
+
+
 def test_withdrawing_a_case_reopens_its_nomination(server):
     promote(server, path := nominate(server), case_id="oops")
     assert server.client.delete("/api/cases/oops").status_code == 204
@@ -287,3 +296,9 @@ def test_a_case_outlives_its_trace(tmp_path):
             connection.exec_driver_sql("DELETE FROM recommendations")
         assert server.client.get("/api/cases").json()["items"] == [case]
         assert server.client.get("/cases/kept").status_code == 200
+
+
+def test_the_page_says_when_the_server_dropped_some_of_the_spans(tmp_path):
+    with serve(new_database("sqlite", tmp_path), max_spans_per_run=10) as server:
+        server.send_recording("langgraph")
+        assert "calls may be missing" in server.client.get(nominate(server, server.rows()[0].recommendation_id)).text

@@ -45,7 +45,7 @@ def test_a_caught_hallucination_becomes_a_case_that_refuses_the_bad_config_and_a
         assert esd("gold", "export", "gold", "--server", server.url).returncode == 0
         exported = Path("gold/credit-feed-down.yaml").read_text()
         assert "credit: 'Data status: UNAVAILABLE'" in exported
-        assert "is private" in " ".join(exported.split())
+        assert "is private" in exported
 
         configs = [f"--config={write(f'{name}.toml', f'prompt = {name!r}')}" for name in ("brief", "careful")]
         options = ["--agent", "esd_otel.demo:agent", "--cases", "gold", *configs, "--out", "report.json"]

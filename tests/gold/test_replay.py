@@ -159,6 +159,11 @@ async def leaves_a_task(_):
 def live_tool(_):
     with tool("search"):
         return "ok"
+def live_tool_alongside(_):
+    search = trace.get_tracer("framework").start_span("search", attributes={"openinference.span.kind": "TOOL"})
+    answer = credit()
+    search.end()
+    return answer
 def frozen_tool(_):
     with tool("get_credit"):
         return credit()
@@ -236,6 +241,7 @@ ERRORS = [
     (case("wrong_type", quote={"price": 1}), "`quote` cannot be rebuilt as its return type (lastPrice: Field required"),
     (case("process_pool", credit="ok"), "Specialist `credit` was called"),
     (case("live_tool"), 'Freeze it with @esd_otel.specialist("search")'),
+    (case("live_tool_alongside", credit="ok"), "Tool `search` ran"),
     (case("raises"), "The agent raised ZeroDivisionError: division by zero (app.py, line"),
     (case("exits"), "The agent raised SystemExit"),
     (case("crashes"), "ended its process (exit code 3)"),

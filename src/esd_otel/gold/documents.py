@@ -100,7 +100,8 @@ def to_json(value: Any) -> str:
 
 
 def to_yaml(value: Any) -> str:
-    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+    """Long lines are not folded: a search for private text must find it whole, and an edit must change one line."""
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=math.inf)
 
 
 def replace_file(path: Path, text: str) -> None:

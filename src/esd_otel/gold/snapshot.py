@@ -36,9 +36,7 @@ def draft_case(run: Run | None, assessment: Assessment, missing: Sequence[str]) 
         llm_requests=assessment.llm_requests,
     )
     if run is None:
-        return Draft(
-            Snapshot(), actual, ("This recommendation's spans are no longer stored, so nothing was filled in.",)
-        )
+        return Draft(Snapshot(), actual, ("Its spans are no longer stored, or cannot be read. Nothing was filled in.",))
 
     spans = {step.span.span_id: step.span for step in run.steps}
     by_name: dict[str, list[Consultation]] = {}
@@ -111,7 +109,7 @@ def _gaps(
     run: Run, by_name: dict[str, list[Consultation]], spans: dict[str, Span], missing: Sequence[str]
 ) -> Iterator[str]:
     if run.status == "incomplete":
-        yield "Part of this run never arrived, so calls may be missing."
+        yield "Part of this run never arrived or was past the server's limits, so calls may be missing."
     for part, text in (("input", run.question), ("answer", run.answer)):
         if damage := _damage(text):
             yield f"The {part} {damage}."

@@ -82,7 +82,7 @@ def live_tools(run: Run, allowed: Collection[str]) -> list[str]:
                 for span_id, step in tools.items()
                 if span_id not in accounted
                 and step.span.start_ns <= span.start_ns <= (step.span.end_ns or span.start_ns)
-                and (not by_name or step.name == span.attributes[names.SPECIALIST])
+                and (step.name == span.attributes[names.SPECIALIST] if by_name else "langchain" in step.span.scope)
             ]
             if around:
                 del adrift[span.span_id]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -22,7 +23,7 @@ from esd_otel.server.backend import Backend
 from esd_otel.server.store import Store
 from esd_otel.server.store.database import now
 from esd_otel.server.store.recommendations import load_run, load_workings
-from esd_otel.server.store.schema import cases, nominations, recommendations
+from esd_otel.server.store.schema import cases, nominations, recommendations, traces
 
 Status = Literal["open", "dismissed", "promoted"]
 PAGE_SIZE = 50
@@ -63,6 +64,8 @@ def load_draft(backend: Backend, nomination_id: int) -> tuple[Row[Any], Draft]:
     with backend.store.read() as connection:
         nomination = get_nomination(connection, nomination_id)
         run = load_run(connection, nomination, backend.settings)
+        if run and connection.scalar(select(traces.c.dropped_spans).where(traces.c.trace_id == run.trace_id)):
+            run = replace(run, status="incomplete")
     return nomination, draft_case(run, Assessment.from_dict(nomination.assessment), load_workings(nomination).missing)
 
 
