@@ -14,6 +14,8 @@ from esd_otel.server.app import create_app
 from esd_otel.server.backend import Backend
 from esd_otel.server.metrics import ServerMetrics
 from esd_otel.server.receiver.intake import Intake
+from tests.server.traces import QUESTION, Trace, as_json
+from tests.support.browser import chromium, open_page
 from tests.support.postgres import new_database
 from tests.support.server import serve
 
@@ -170,3 +172,23 @@ def test_odd_headers_are_refused_without_a_crash(visitor):
         assert visitor.post("/api/nominations", headers=encoded).status_code in (400, 401, 403)
 
     refused()
+
+
+@pytest.mark.programs
+def test_in_chromium_an_alerts_link_opens_after_signing_in_and_another_sites_form_is_refused(locked_server):
+    locked_server.send(as_json((trace := Trace()).shortcut()))
+    with chromium() as browser, open_page(browser, locked_server.url) as page:
+        page.goto(f"/traces/{trace.id}")
+        page.get_by_label("Review token").fill("read-secret")
+        page.get_by_role("button", name="Sign in").click()
+        page.get_by_text(QUESTION).first.wait_for()
+
+        elsewhere = page.context.new_page()
+        elsewhere.set_content(f'<form method="post" action="{locked_server.url}/sign-out"><button>Go</button></form>')
+        with elsewhere.expect_response("**/sign-out") as forged:
+            elsewhere.get_by_role("button").click()
+        assert forged.value.status == 403
+
+        page.get_by_role("button", name="Sign out").click()
+        page.get_by_label("Review token").wait_for()
+        assert page.goto("/queue").url.endswith("/sign-in?next=%2Fqueue")
