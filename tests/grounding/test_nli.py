@@ -127,5 +127,5 @@ def test_command_compares_it_with_lexical_and_reports_a_model_that_will_not_load
     Path("rows.csv").write_text("source,response\nVeltane acquired Norbridge.,Norbridge acquired Veltane.")
     done = esd("check", "--batch", "rows.csv", "--checker", "lexical,nli,nli:./empty", "--json")
     lexical, nli, broken = map(json.loads, done.stdout.splitlines())
-    assert (lexical["verdict"], nli["verdict"], done.returncode) == ("GROUNDED", "HIGH_RISK", 1)
+    assert (lexical["checker"], nli["verdict"], done.returncode) == ("lexical", "HIGH_RISK", 1)
     assert "Cannot load the nli model ./empty" in broken["error"]

@@ -90,19 +90,21 @@ class Report:
         for result in results:
             table.add_column(plain(result.checker), overflow="fold", min_width=len("CONTRADICTED"))
         table.add_column(min_width=len(_DISAGREE))
-        disputed = []
+        doubted = []
         for text, claims in _aligned(response, results):
-            split = len({claim.status for claim in claims if claim}) > 1
+            statuses = {claim.status for claim in claims if claim}
             table.add_row(
-                _short(text), *(_status(claim) if claim else "-" for claim in claims), _DISAGREE if split else ""
+                _short(text),
+                *(_status(claim) if claim else "-" for claim in claims),
+                _DISAGREE if len(statuses) > 1 else "",
             )
-            if split:
-                disputed += [(result.checker, claim) for result, claim in zip(results, claims, strict=True) if claim]
+            if statuses - {"SUPPORTED"}:
+                doubted += [(result.checker, claim) for result, claim in zip(results, claims, strict=True) if claim]
         if table.row_count:
             self._console.print(table)
-        if disputed:
+        if doubted:
             self._console.print()
-        for label, claim in disputed:
+        for label, claim in doubted:
             self._print_claim(claim, by=label)
 
     def _print_claim(self, claim: Claim, indent: int = 0, by: str | None = None) -> None:
