@@ -122,6 +122,7 @@ def test_fact_at_the_end_of_a_long_source_is_found():
         '{"depot": "Leeds"}\n{"trucks": 14}',
         '{"trucks": 14, "note": "cut off he',
         "\ufeffdepot;trucks\r\nLeeds;14\r\n",
+        "Fleet report,,\ndepot,trucks,sales\nLeeds,14,900",
         "depot\ttrucks\nLeeds\t14",
         "- depot: Leeds\n  trucks: 14",
     ],

@@ -86,13 +86,22 @@ def _cell_separator(line: str) -> str | None:
 
 def _table(lines: list[str], separator: str) -> list[str]:
     """Its rows as records; none unless the lines are a header and rows of the same width."""
-    header, *rows = (next(csv.reader([line.strip().strip("|")], delimiter=separator)) for line in lines)
+    cells = [next(csv.reader([line.strip(" ").strip("|")], delimiter=separator), []) for line in lines]
+    # Titles above the header leave some of their cells empty.
+    titles = next((number for number, row in enumerate(cells[:4]) if all(row[1:])), 0)
+    header, *rows = cells[titles:]
     splits_a_number = any(name[-1:].isdigit() and after[:3].isdigit() for name, after in pairwise(header))
-    if len(header) < 2 or splits_a_number or header[-1].endswith(".") or any(len(row) != len(header) for row in rows):
+    if (
+        not rows
+        or len(header) < 2
+        or splits_a_number
+        or header[-1].endswith(".")
+        or any(len(row) != len(header) for row in rows)
+    ):
         return []
     names = [name.strip()[:_MAX_KEY_CHARS] for name in header]
     records = ([f"{name}: {cell.strip()}" for name, cell in zip(names, row, strict=True)] for row in rows)
-    return [passage for fields in records for passage in _joined("", fields)]
+    return lines[:titles] + [passage for fields in records for passage in _joined("", fields)]
 
 
 def _records(data: Any) -> Iterator[str]:
