@@ -119,7 +119,8 @@ def growth(rows):
     text = "\n".join(dict.fromkeys(row["source"] for row in rows))
     response = rows[0]["response"] + " It cost $7,351.17 on 3 March 1987."
     print("\nlexical, as the source grows\n   source        ms  ms per 10 kB")
-    for size in (10_000, 100_000, 1_000_000):
+    # The smallest fit in the cache of word stems, and so cost less for each byte.
+    for size in (10_000, 100_000, 250_000, 500_000, 1_000_000):
         source = (text * (size // len(text) + 1))[:size]
         seconds = min(run("lexical", source, response).seconds for _ in range(3))
         print(f"{size // 1000:6} kB {1000 * seconds:9.1f} {1e7 * seconds / size:13.2f}")

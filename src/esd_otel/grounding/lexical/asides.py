@@ -68,7 +68,8 @@ _ADMISSION = re.compile(
         "(?:say|mention|specify|state|provide|contain|give|indicate|include|list|cover)",
         r"\bnone of the (?:sources|passages|documents)",
         r"\b(?:no|not enough|insufficient) (?:\w+ )?(?:information|data|mention|details|idea)\b",
-        r"(?:\bnot|n't) (?:\w+ly |be )?(?:specified|mentioned|stated|known|determined|clear (?:whether|if|from))",
+        r"(?:\bnot|n't) (?:\w+ly |be )?"
+        "(?:specified|mentioned|stated|known(?! as | for )|determined|clear (?:whether|if|from))",
         r"\b(?:is|are|remains?|'s) (?:unclear|unknown|unspecified)\b",
         r"\b(?:data|information) (?:is|was|are) (?:\w+ly )?(?:unavailable|not available)",
         "不知道|不清楚|不确定|无法(?:确定|回答|找到|确认)|没有(?:找到|提到|相关|足够)|未(?:提及|找到)",
