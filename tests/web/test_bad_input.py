@@ -68,8 +68,10 @@ def test_odd_span_text_breaks_no_page_or_link(server, text):
     as_json_link = page.partition('">From the API')[0].rpartition('"')[2]
     reviewed = server.client.post("/reviews", data={"key": item["key"], "user": "ana", "action": "good_catch"})
 
-    assert server.client.get(as_json_link).raise_for_status().json()["key"] == item["key"]
-    for path in (*PATHS, reviewed.headers["location"]):
+    detail = server.client.get(as_json_link).raise_for_status().json()
+    assert detail["key"] == item["key"]
+    step = f"traces/{trace.id}/steps/{detail['steps'][0]['step_id']}"
+    for path in (*PATHS, reviewed.headers["location"], f"/{step}", f"/api/{step}"):
         server.client.get(path).raise_for_status()
 
 

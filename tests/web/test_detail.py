@@ -101,6 +101,7 @@ def test_a_long_output_is_shortened_visibly_and_whole_on_its_own_page(server, wo
 
     assert "the first 4,000 of 5,008 characters" in page
     assert "The end." in server.client.get(f"/traces/{trace.id}/steps/{tool.span_id.hex()}").text
+    assert get(server, f"traces/{trace.id}/steps/{tool.span_id.hex()}")["attributes"]["output.value"].endswith("end.")
 
 
 def test_the_page_says_what_was_not_kept(sqlite):
@@ -137,12 +138,14 @@ def test_every_recording_has_a_page_and_replies_fit_the_openapi_description(sqli
         server.send(*(line for path in sorted(RECORDINGS.glob("*.jsonl")) for line in path.read_text().splitlines()))
         description = get(server, "openapi.json")
 
-        def check(route, path):
+        def check(route, path, **parameters):
             schema = description["paths"][f"/api/{route}"]["get"]["responses"]["200"]["content"]["application/json"]
-            jsonschema.Draft202012Validator(description | schema["schema"]).validate(reply := get(server, path))
+            jsonschema.Draft202012Validator(description | schema["schema"]).validate(
+                reply := get(server, path, **parameters)
+            )
             return reply
 
-        items = check("recommendations", "recommendations?limit=1000")["items"]
+        items = check("recommendations", "recommendations", limit=1_000)["items"]
         check("overview", "overview")
         assert len(items) > 40
         for item in items:

@@ -31,7 +31,7 @@ _LISTED = [
 
 class Filters(BaseModel):
     workflow: str = ""
-    risk: Annotated[Risk | None, EmptyIsNone] = Field(default=None, description="`high` is flagged")
+    risk: Annotated[Risk | None, EmptyIsNone] = Field(default=None, description="Flagged is `high`")
     model: str = ""
     config: str = ""
     finding: str = Field(default="", description="A finding's type")

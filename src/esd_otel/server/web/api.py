@@ -16,6 +16,7 @@ from esd_otel.server.store.recommendations import find
 from esd_otel.server.store.reviews import Decision, FlagType, Nominated, Signed
 from esd_otel.server.web import detail
 from esd_otel.server.web.detail import Detail
+from esd_otel.server.web.steps import StepInFull, load_step
 
 MAX_LIMIT = 1_000
 
@@ -86,6 +87,13 @@ def get_trace(backend: BackendDep, trace_id: str) -> Trace:
         if trace := queries.trace(connection, trace_id):
             return trace
     raise HTTPException(404, "No such trace. It has not arrived, had no agent work, or retention has removed it.")
+
+
+@router.get("/traces/{trace_id}/steps/{step_id}", tags=["Recommendations"])
+def get_step(backend: BackendDep, trace_id: str, step_id: str) -> StepInFull:
+    """One span, with its attributes and events."""
+    with backend.store.read() as connection:
+        return load_step(connection, trace_id, step_id)
 
 
 @router.get("/queue", tags=["Review"])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from esd_otel.model import Signature
-from esd_otel.server.store.overview import Bucket, Overview, Period, Point
+from esd_otel.server.store.overview import PERIODS, Bucket, Overview, Period, Point
 from esd_otel.server.web import axes, formats
 from esd_otel.server.web.axes import Axis
 from esd_otel.server.web.detail import Detail
@@ -15,6 +15,7 @@ from esd_otel.server.web.steps import StepDetail
 
 # Flagged runs sit on the axis, where their heights can be compared.
 _STACK = ("high", "medium", "low", "unknown")
+_FIRST_MINUTES = 12
 _TIME_LABELS: dict[Period, tuple[int, str]] = {
     "1h": (10, "%H:%M"),
     "24h": (4, "%H:%M"),
@@ -73,14 +74,17 @@ class Gauge:
 
 
 def timeline(overview: Overview) -> Timeline:
-    width = 100 / len(overview.buckets)
-    count = axes.from_zero(max(bucket.tally.total for bucket in overview.buckets))
-    rate = axes.from_zero(
-        max(bucket.tally.flag_rate or 0 for bucket in overview.buckets) or 0.04, 0.001, formats.percent
-    )
+    buckets = overview.buckets
+    every, pattern = _TIME_LABELS[overview.period]
+    if overview.period == "1h" and not any(bucket.tally.total for bucket in buckets[:-_FIRST_MINUTES]):
+        # A new server's few minutes would be a sliver at the edge of an hour.
+        buckets, every = buckets[-_FIRST_MINUTES:], 2
+    width = 100 / len(buckets)
+    count = axes.from_zero(max(bucket.tally.total for bucket in buckets))
+    rate = axes.from_zero(max(bucket.tally.flag_rate or 0 for bucket in buckets) or 0.04, 0.001, formats.percent)
 
     columns = []
-    for index, bucket in enumerate(overview.buckets):
+    for index, bucket in enumerate(buckets):
         parts, below = [], 0
         for level in _STACK:
             if n := getattr(bucket.tally, level):
@@ -94,8 +98,7 @@ def timeline(overview: Overview) -> Timeline:
         for assessed, stretch in stretches
         if assessed
     ]
-    every, pattern = _TIME_LABELS[overview.period]
-    step = (overview.buckets[1].start - overview.buckets[0].start).total_seconds()
+    step = PERIODS[overview.period].seconds
     labelled = (column for column in columns if column.bucket.start.timestamp() // step % every == 0)
     ticks = [(column.middle, column.bucket.start.strftime(pattern)) for column in labelled]
     return Timeline(columns, width, ticks, count, rate, lines)
@@ -118,5 +121,5 @@ def gauges(detail: Detail) -> list[Gauge]:
 
 def waterfall_axis(steps: Sequence[StepDetail]) -> Axis:
     end = max((step.start_seconds + (step.seconds or 0) for step in steps), default=0) or 1
-    marks = axes.from_zero(end, smallest_step=1e-4).marks
+    marks = axes.from_zero(end, smallest_step=0.001).marks
     return Axis(0, end, [mark for mark in marks if mark < end * 0.92], formats.duration)

@@ -60,7 +60,7 @@ def duration(seconds: float | None) -> str:
     if seconds == 0:
         return "0 s"
     if seconds < 0.9995:
-        return f"{number(round(seconds * 1000, 1 if seconds < 0.01 else 0))} ms"
+        return f"{round(seconds * 1000) or '<1'} ms"
     if seconds < 180:
         return f"{number(seconds if seconds < 10 else round(seconds))} s"
     return f"{number(seconds / 60)} min" if seconds < 7200 else f"{number(seconds / 3600)} h"

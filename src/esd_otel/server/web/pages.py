@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Form, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import RedirectResponse
 from sqlalchemy import Connection
 
@@ -16,12 +16,10 @@ from esd_otel.server.store import baselines, queries, reviews
 from esd_otel.server.store.overview import Period, overview, precision
 from esd_otel.server.store.queries import EmptyIsNone, Key, Place, Recommendation
 from esd_otel.server.store.reviews import Decision, FlagType, Signed
-from esd_otel.server.store.spans import load_traces
 from esd_otel.server.web import charts, detail, marks, steps
 from esd_otel.server.web.api import MAX_LIMIT, ListQuery, NewNormal
 from esd_otel.server.web.detail import Detail
 from esd_otel.server.web.templating import link, recommendation_url, render
-from esd_otel.traces.steps import read_step
 
 STEPS_PER_PAGE = 200
 _QUEUE_AHEAD, _QUEUE_SHOWN = 4, 12
@@ -124,11 +122,8 @@ def trace_page(request: Request, backend: BackendDep, trace_id: str) -> Response
 @router.get("/traces/{trace_id}/steps/{step_id}")
 def step_page(request: Request, backend: BackendDep, trace_id: str, step_id: str) -> Response:
     with backend.store.read() as connection:
-        spans = load_traces(connection, [trace_id]).get(trace_id, [])
-    span = next((span for span in spans if span.span_id == step_id), None)
-    if span is None:
-        raise HTTPException(404, "No such step. Retention may have removed its trace.")
-    return render(request, "step.html", span=span, step=steps.describe(read_step(span), 0, span.start_ns))
+        found = steps.load_step(connection, trace_id, step_id)
+    return render(request, "step.html", trace_id=trace_id, span=found, step=found.step)
 
 
 @router.get("/queue")

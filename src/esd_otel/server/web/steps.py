@@ -5,9 +5,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+from fastapi import HTTPException
+from sqlalchemy import Connection
 
 from esd_otel.model import Run, Step, StepKind
+from esd_otel.server.store.spans import load_traces
 from esd_otel.traces import input_of, output_of
+from esd_otel.traces.steps import read_step
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,12 +34,30 @@ class StepDetail:
     output: str | None
 
 
+@dataclass(frozen=True, slots=True)
+class StepInFull:
+    """A step with all that its span recorded."""
+
+    step: StepDetail
+    scope: str
+    attributes: dict[str, Any]
+    events: list[tuple[str, dict[str, Any]]]
+
+
+def load_step(connection: Connection, trace_id: str, step_id: str) -> StepInFull:
+    for span in load_traces(connection, [trace_id]).get(trace_id, []):
+        if span.span_id == step_id:
+            events = [(name, dict(attributes)) for name, attributes in span.events]
+            return StepInFull(_describe(read_step(span), 0, span.start_ns), span.scope, dict(span.attributes), events)
+    raise HTTPException(404, "No such step. Retention may have removed its trace.")
+
+
 def steps_of(run: Run) -> list[StepDetail]:
     origin = min((step.span.start_ns for step in run.steps), default=0)
-    return [describe(step, depth, origin) for step, depth in _nested(run.steps)]
+    return [_describe(step, depth, origin) for step, depth in _nested(run.steps)]
 
 
-def describe(step: Step, depth: int, origin_ns: int) -> StepDetail:
+def _describe(step: Step, depth: int, origin_ns: int) -> StepDetail:
     span = step.span
     return StepDetail(
         step_id=span.span_id,
