@@ -3,12 +3,15 @@
     python -m benchmarks.pages [--postgresql]
 
 Both stores hold 29 days of simulated traffic: 8 workflows, 3 models and 3 configs, with 4% flagged and nine in ten of
-those still awaiting review. Each page is fetched over HTTP from the two servers in turn, and its best time is kept.
+those still awaiting review. Each page is fetched over HTTP from the two servers in turn, and its median is kept:
+of CPU time on SQLite, which a busy machine does not distort, and of wall time on PostgreSQL, which is another process.
+The rows have no spans, so the queue rebuilds no run; that work is the same at any size.
 """
 
 import argparse
 import itertools
 import random
+import statistics
 import tempfile
 import time
 
@@ -105,9 +108,10 @@ def _filled(database, size):
 
 
 def _seconds(server, path):
-    start = time.perf_counter()
+    clock = time.perf_counter if server.store.shared else time.process_time
+    start = clock()
     server.client.get(path).raise_for_status()
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def compare(small_database, large_database):
@@ -116,7 +120,7 @@ def compare(small_database, large_database):
         for name, path in (TARGETED | OTHERS).items():
             paths = path.format(half=SMALL // 2), path.format(half=LARGE // 2)
             rounds = [(_seconds(small, paths[0]), _seconds(large, paths[1])) for _ in range(ROUNDS)]
-            few, many = map(min, zip(*rounds, strict=True))
+            few, many = map(statistics.median, zip(*rounds, strict=True))
             verdict = (
                 f"  target: at most {TARGET}, {'met' if many <= TARGET * few else 'MISSED'}" if name in TARGETED else ""
             )
