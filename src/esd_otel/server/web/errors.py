@@ -26,7 +26,7 @@ def problem(request: Request, status: int, detail: str, headers: Mapping[str, st
     if request.url.path.startswith(("/api/", "/v1/")):
         response = JSONResponse({"detail": detail.encode(errors="replace").decode()}, status)
     else:
-        phrase = HTTPStatus(status).phrase
+        phrase = "That did not work" if status == 422 else HTTPStatus(status).phrase.capitalize()
         response = render(request, "error.html", status, status=status, phrase=phrase, detail=detail)
     response.headers.update(headers or {})
     return response
