@@ -66,7 +66,7 @@ def main():
     log.addHandler(logging.FileHandler(os.devnull))
     log.setLevel(logging.INFO)
     esd_otel.instrument()
-    print(f"{'runs':>9}{'assessed':>10}{'dropped':>9}{'resident MB':>13}{'objects':>10}")
+    print(f"{'runs':>9}{'assessed':>10}{'dropped':>9}{'resident MB':>13}{'blocks':>10}")
     done, resident = 0, []
     for checkpoint in CHECKPOINTS:
         for n in range(done, checkpoint):
