@@ -94,8 +94,7 @@ class Ours:
         return subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
 
     def is_done(self, client, folder, load):
-        counted = re.findall(r"^esd_recommendations_total\S+ (\S+)", client.get("/metrics").text, re.MULTILINE)
-        return sum(map(float, counted)) == load.runs
+        return client.get("/api/recommendations", params={"limit": 1}).json()["total"] == load.runs
 
 
 class Phoenix:
@@ -154,7 +153,7 @@ def _send(server, client, folder, load):
             time.sleep(1)
         reply.raise_for_status()
     while not server.is_done(client, folder, load):
-        time.sleep(0.25)
+        time.sleep(0.5)
     return time.monotonic() - began
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from sqlalchemy import Connection, Row, select
@@ -91,7 +91,8 @@ def to_values(run: Run, assessment: Assessment, workings: Workings, ours: Assess
         "answer": run.answer and run.answer[:EXCERPT_CHARS],
         "assessment": assessment.to_dict(),
         "server_assessment": ours and ours.to_dict(),
-        "workings": asdict(workings),
+        # `asdict` copies deeply, which is slow for as many claims as an answer has.
+        "workings": asdict(replace(workings, claims=())) | {"claims": [claim.to_dict() for claim in workings.claims]},
     }
 
 
