@@ -124,6 +124,11 @@ def test_of_several_configs_one_must_be_named():
     assert [gate(both, "--config", name)[0] for name in ("bad", "fixed", "configs/fixed.toml", "x")] == [1, 0, 0, 2]
 
 
+def test_a_config_that_was_not_evaluated_is_not_taken_for_one_with_a_shorter_name():
+    code, said = gate(report(config(".", "gpt-4")), "--config", "gpt-4.1")
+    assert (code, "no config named 'gpt-4.1'" in said) == (2, True)
+
+
 def test_a_pass_under_any_approved_config_counts_unless_one_is_named():
     current, approved = report("F" + "." * 9), report(config("." * 10, "old"), "F" + "." * 9)
     assert gate(current, approved=approved)[0] == 1

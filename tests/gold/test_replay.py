@@ -80,6 +80,8 @@ def quote() -> Quote | None: leave_mark("live")
 def row() -> Row: leave_mark("live")
 @esd_otel.specialist
 def plain() -> Plain: leave_mark("live")
+@esd_otel.specialist
+def search(query, **options): leave_mark("live")
 
 
 requests = queue.Queue()
@@ -105,6 +107,12 @@ def agent(snapshot_data, config):
 
 def any_call(_): return credit("A") + credit("B")
 def by_arguments(_): return credit("B") + credit(ticker="A") + credit("A", days=7) + credit("Z")
+def by_options(_): return search("q", page=2) + search("q", page=1)
+def by_fields(_): return search(Rating(Outlook.STABLE, datetime.date(2026, 1, 2))) + search({"query": "inner"})
+def by_json_text(_): return credit("B") + credit('{"x": 1}')
+def by_number(_): return credit(7203) + credit("6758") + credit(["1", "2"])
+def other_option(_): return search("q", page=2)
+def other_filter(_): return search({"sector": "energy", "rated": "BB"})
 def in_order(_): return credit() + credit() + credit()
 def other_arguments(_): return credit("B")
 def retried(_):
@@ -197,6 +205,11 @@ def calls(*items):
     return {"calls": list(items)}
 
 
+def answering(**inputs):
+    """Calls whose outputs are the keywords."""
+    return calls(*({"input": arguments, "output": output} for output, arguments in inputs.items()))
+
+
 PASSING = [
     case("any_call", "xx", credit="x"),
     case(
@@ -209,6 +222,12 @@ PASSING = [
             {"input": ["A", 7], "output": "w"},
         ),
     ),
+    case("by_options", "ba", search=answering(a={"query": "q", "page": 1}, b={"query": "q", "page": 2})),
+    case(
+        "by_fields", "bc", search=answering(a={"since": "2025-01-02"}, b={"since": "2026-01-02"}, c={"query": "inner"})
+    ),
+    case("by_json_text", "bc", credit=answering(a='{"ticker": "A"}', b='{"ticker": "B"}', c='{"x": 1}')),
+    case("by_number", "abc", credit=answering(a="7203", b=6758, c={"ticker": [1, 2]})),
     case("in_order", "abb", credit=calls({"input": "VLT", "output": "a"}, {"input": "VLT", "output": "b"})),
     case("retried", "slow, fine", credit=calls({"error": "TimeoutError: slow"}, {"output": "fine"})),
     case("library_error", "503", credit=calls({"error": "httpx.HTTPStatusError: 503"})),
@@ -238,6 +257,8 @@ ERRORS = [
     (case("unrecorded", news="x"), "Specialist `credit` was not recorded"),
     (case("swallows"), "Specialist `credit` was not recorded"),
     (case("other_arguments", credit=calls({"input": "A", "output": "ok"})), 'arguments {"ticker": "B", "days": 30}'),
+    (case("other_option", search=answering(ok={"query": "q", "page": 1})), "not recorded with the arguments"),
+    (case("other_filter", search=answering(ok={"query": {"sector": "energy"}})), "not recorded with the arguments"),
     (case("wrong_type", quote={"price": 1}), "`quote` cannot be rebuilt as its return type (lastPrice: Field required"),
     (case("process_pool", credit="ok"), "Specialist `credit` was called"),
     (case("live_tool"), 'Freeze it with @esd_otel.specialist("search")'),

@@ -22,6 +22,7 @@ from esd_otel.errors import InputError
 MAX_FILE_BYTES = 32 * 2**20
 MAX_DEPTH = 64
 MAX_ALIASED_VALUES = 100_000
+SUFFIXES = (".yaml", ".yml", ".json", ".toml")
 
 Location = tuple[str | int, ...]
 IsText = Callable[[Location, str], bool]
@@ -53,7 +54,7 @@ def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
 def read_document(path: Path, is_text: IsText = lambda location, text: False) -> Any:
     """The file's content as JSON values, read as its extension says."""
     suffix = path.suffix.lower()
-    if suffix not in (".yaml", ".yml", ".json", ".toml"):
+    if suffix not in SUFFIXES:
         raise InputError(f"{path}: expected a .yaml, .yml, .json or .toml file.")
     text = read_text(path)
     try:

@@ -16,6 +16,7 @@ from types import SimpleNamespace
 from typing import Any, get_type_hints
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic_core import from_json
 
 from esd_otel.errors import field_problems
 from esd_otel.gold.cases import Call, recorded_calls
@@ -68,18 +69,33 @@ def _fit(recorded: Any, arguments: Mapping[str, Any]) -> int:
     """0 if the recorded input is another call's; otherwise higher the more arguments it pins down."""
     if recorded is None:
         return 1
-    if isinstance(recorded, dict) and recorded.keys() <= arguments.keys():
-        return 2 + len(recorded) if all(_same(value, arguments[key]) for key, value in recorded.items()) else 0
     values = list(arguments.values())
+    if isinstance(recorded, dict):
+        # People write `**options`, and the fields of a request object, as if they were arguments.
+        members = {key: member for value in values if isinstance(value, dict) for key, member in value.items()}
+        for named in (members | dict(arguments), members):
+            if all(key in named and _same(value, named[key]) for key, value in recorded.items()):
+                return 2 + len(recorded)
+        return 0
     if values and _same(recorded, values[0]):
         return 3
-    by_position = isinstance(recorded, list) and 0 < len(recorded) <= len(values)
-    return 2 + len(recorded) if by_position and all(map(_same, recorded, values)) else 0
+    if isinstance(recorded, list):
+        return 2 + len(recorded) if recorded and _same(recorded, values[: len(recorded)]) else 0
+    # Copied from a trace, the arguments are JSON text.
+    with suppress(ValueError):
+        if isinstance(recorded, str) and isinstance(parsed := from_json(recorded), dict | list):
+            return _fit(parsed, arguments)
+    return 0
 
 
 def _same(recorded: Any, given: Any) -> bool:
-    """An id such as 7203 is typed without quotes."""
-    return bool(recorded == given or (isinstance(recorded, int | float) and str(recorded) == given))
+    """An id such as 7203 is the same with or without quotes."""
+    if isinstance(recorded, list) and isinstance(given, list):
+        return len(recorded) == len(given) and all(map(_same, recorded, given))
+    if isinstance(recorded, dict) and isinstance(given, dict):
+        return recorded.keys() == given.keys() and all(_same(recorded[key], given[key]) for key in recorded)
+    is_number = isinstance(recorded, int | float) or isinstance(given, int | float)
+    return bool(recorded == given or (is_number and str(recorded) == str(given)))
 
 
 def _rebuilt(output: Any, function: Callable[..., Any], name: str) -> Any:

@@ -13,7 +13,7 @@ from pydantic_core import from_json
 
 from esd_otel.errors import InputError, field_problems
 from esd_otel.gold.cases import refuse_later_format
-from esd_otel.gold.documents import read_text, replace_file, to_json
+from esd_otel.gold.documents import SUFFIXES, read_text, replace_file, to_json
 from esd_otel.model import Confidence
 
 FORMAT_VERSION: Final = 1
@@ -136,7 +136,9 @@ class Report(_Record):
     def config(self, name: str) -> ConfigResult | None:
         """The config of that name, which may also be spelt as the path of its file."""
         by_name = {config.name: config for config in self.configs}
-        return by_name.get(name) or by_name.get(Path(name).stem)
+        # Not any suffix, or a request for `gpt-4.1` would gate `gpt-4`.
+        is_file = Path(name).suffix.lower() in SUFFIXES
+        return by_name.get(name) or (by_name.get(Path(name).stem) if is_file else None)
 
     def differing(self) -> dict[str, list[CaseResult]]:
         """The cases that pass under some configs only, each with its result under every config."""
