@@ -1,10 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
+DATA ?= ../shared
 BIN := $(VENV)/bin
 # Dependency groups need pip 25.1.
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 
-.PHONY: demo test lint lock mixin up down
+.PHONY: demo test lint bench lock mixin up down
 
 demo: $(VENV)/.base
 	@$(BIN)/esd demo
@@ -17,6 +18,16 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: $(VENV)/.dev .venv-phoenix/bin/phoenix
+	@test -d "$(DATA)/runs" || { echo "Set DATA to the folder of public data: see docs/benchmarks.md" >&2; exit 2; }
+	$(BIN)/python -m benchmarks.server $(DATA) --phoenix .venv-phoenix/bin/phoenix
+	$(BIN)/python -m benchmarks.overhead
+	$(BIN)/python -m benchmarks.scan $(DATA)
+	$(BIN)/python -m benchmarks.pages
+	$(BIN)/python -m benchmarks.app_memory
+	$(BIN)/python -m benchmarks.detection $(DATA)
+	$(BIN)/python -m benchmarks.grounding $(DATA)
 
 mixin: $(VENV)/.dev
 	$(BIN)/python -m mixin $(ARGS)
@@ -40,3 +51,8 @@ $(VENV)/.base: pyproject.toml requirements.lock
 $(VENV)/.dev: $(VENV)/.base
 	$(INSTALL) --editable '.[postgres]' --group test --group frameworks --group lint
 	@touch $@
+
+.venv-phoenix/bin/phoenix:
+	$(PYTHON) -m venv .venv-phoenix
+	.venv-phoenix/bin/pip install --quiet arize-phoenix==20.26.1 'opentelemetry-sdk<1.46' \
+		'opentelemetry-instrumentation>=0.55b0'

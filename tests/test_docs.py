@@ -1,0 +1,51 @@
+"""The manual is held to the product."""
+
+import dataclasses
+import re
+import subprocess
+import sys
+
+import pytest
+
+from esd_otel import Assessment, Settings
+from tests.support.programs import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+REFERENCE = (ROOT / "docs" / "reference.md").read_text()
+
+
+def test_readme_example_prints_a_flag():
+    (example,) = re.findall(r"```python\n(.*?)```", PAGES[0].read_text(), re.DOTALL)
+    result = subprocess.run([sys.executable, "-c", example], capture_output=True, text=True, check=True)
+    assert result.stdout.startswith("low ")
+    assert "40 bp" in result.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor and target.exists() else []
+        anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+        if not target.exists() or (anchor and anchor not in anchors):
+            broken.append(f"{path}#{anchor}")
+    assert broken == []
+
+
+def test_reference_names_every_setting_and_every_key_of_an_assessment():
+    names = [*Settings.model_fields, *(field.name for field in dataclasses.fields(Assessment))]
+    assert [name for name in names if f"`{name}`" not in REFERENCE] == []
+
+
+def test_reference_names_every_metric_that_a_dashboard_or_an_alert_reads():
+    files = [path for folder in ("grafana", "prometheus") for path in (ROOT / folder).rglob("*.*")]
+    used = {name for path in files for name in re.findall(r"\besd_[a-z_]+(?=\{)", path.read_text())}
+    assert used
+    assert [name for name in used if re.sub("_(bucket|count|sum|created)$", "", name) not in REFERENCE] == []
+
+
+def test_help_and_importing_the_package_load_no_machinery():
+    script = "import sys, esd_otel.cli; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert {"openai", "opentelemetry", "prometheus_client", "pydantic", "sqlalchemy"} & set(loaded) == set()
