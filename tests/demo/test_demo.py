@@ -34,14 +34,13 @@ def story(tmp_path_factory):
 def test_demo_shows_each_kind_of_finding_and_a_learnt_baseline(story):
     assert [kind for kind in FINDING_TYPES if kind not in story.stdout] == []
     assert "usually takes" in " ".join(story.stdout.split())
-    assert "A baseline, learnt from the first" in story.stdout
+    assert "A baseline, learnt from the first 30 runs" in story.stdout
 
 
 def test_demo_doubts_the_lapses_and_no_honest_run(story):
     risks = {int(n): risk for risk, n in re.findall(r"^(high|medium) +Ticket (\d+)", story.stdout, re.MULTILINE)}
     outage, shortcut, misquote, skipped_specialist = 42, 43, 45, 47
-    assert set(risks) == {outage, shortcut, misquote, skipped_specialist}
-    assert risks[outage] == risks[shortcut] == risks[misquote] == "high"
+    assert risks == {outage: "high", shortcut: "high", misquote: "high", skipped_specialist: "medium"}
     assert re.search(r"careful +40 +0 +0%", story.stdout)
 
 

@@ -5,11 +5,11 @@ It sees only the request, as a model would, so a Gold Set replay of a question m
 
 from __future__ import annotations
 
-import random
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from random import Random
 from typing import Any
 
 from openai import DefaultHttpxClient, OpenAI
@@ -22,7 +22,8 @@ from esd_otel.settings import Price
 MODEL = "scripted"
 PRICES = {MODEL: Price(input=2.5, output=10)}
 _LAPSES = (None, "shortcut", None, "misquote", None, "skip", None)
-_REPLY_SECONDS = 0.02, 0.05
+_REPLY_SECONDS = 0.03
+_DIGS_DEEPER = 0.2
 
 
 @contextmanager
@@ -41,15 +42,15 @@ def play(request: Mapping[str, Any]) -> Reply:
         reply = _coordinate(question["content"], heard, hasty=prompt["content"] == PROMPTS["brief"])
     else:
         reply = _research(question["content"], tools, heard)
-    return replace(reply, delay_seconds=random.uniform(*_REPLY_SECONDS))
+    return replace(reply, delay_seconds=_REPLY_SECONDS)
 
 
 def _research(company: str, feeds: list[str], heard: Mapping[str, str]) -> Reply:
     *essential, extra = feeds
     if not heard:
         return Reply(tool_calls=[(feed, {"company": company}) for feed in essential])
-    # Chance varies the effort of honest runs, but never the answer.
-    if extra not in heard and random.random() < 0.5:
+    # Effort varies from one company to the next, but not from one demo to the next.
+    if extra not in heard and Random(company + extra).random() < _DIGS_DEEPER:
         return Reply(tool_calls=[(extra, {"company": company})])
     return Reply(" ".join(dict.fromkeys(heard.values())))
 

@@ -14,7 +14,8 @@ STORY_RUNS = 48
 """Enough to learn a baseline, and then to meet each lapse of the `brief` prompt."""
 _CAREFUL_RUNS = 40
 _RUNS_BETWEEN_BAD_DEPLOYS = 100
-_AT_ONCE = 4
+# It divides the runs at which the baseline forms and is refitted, so that no run races either.
+_AT_ONCE = 5
 _PAUSE_SECONDS = 5
 
 Schedule = Callable[[int], str]
