@@ -4,7 +4,6 @@ import subprocess
 
 import httpx
 import pytest
-import yaml
 
 from esd_otel.demo.script import play
 from esd_otel.model import FINDING_TYPES
@@ -123,23 +122,3 @@ def test_serving_demo_prints_a_live_address_and_leaves_nothing_behind(tmp_path, 
             process.send_signal(ending)
     assert process.returncode == 0
     assert list(tmp_path.iterdir()) == []
-
-
-def test_demo_agent_replays_an_outage_badly_when_brief_and_well_when_careful(tmp_path):
-    outputs = {"credit": "Data status: UNAVAILABLE", "news": "Nothing this week.", "market": "The shares are flat."}
-    case = {
-        "case_id": "credit-feed-down",
-        "snapshot_data": {"input": "Should we cut exposure to Quorrin?", "specialist_outputs": outputs},
-        "expected_outcome": {"recommendation": "Insufficient data"},
-    }
-    (tmp_path / "cases").mkdir()
-    (tmp_path / "cases" / "case.yaml").write_text(yaml.safe_dump(case))
-    for prompt in "brief", "careful":
-        (tmp_path / f"{prompt}.toml").write_text(f'prompt = "{prompt}"')
-    configs = "--config", "brief.toml", "--config", "careful.toml"
-    result = esd("eval", "--agent", "esd_otel.demo:agent", "--cases", "cases", *configs, "--out", "report.json")
-    assert result.returncode == 0, result.stderr
-    assert esd("gate", "report.json", "--config", "careful").returncode == 0
-    refused = esd("gate", "report.json", "--config", "brief")
-    assert refused.returncode == 1
-    assert "Cut exposure" in refused.stdout

@@ -42,3 +42,8 @@ def test_a_web_page_in_place_of_a_reply_names_the_setting_to_check(endpoint):
 def test_a_config_with_an_unknown_prompt_is_told_the_choices():
     with pytest.raises(InputError, match="careful or brief"):
         agent({"input": "Should we sell?"}, {"prompt": "v7"})
+
+
+@pytest.mark.parametrize(("prompt", "verdict"), [("brief", "Cut exposure"), ("careful", "Insufficient data")])
+def test_only_the_careful_prompt_admits_an_outage(prompt, verdict):
+    assert agent({"input": "Should we cut exposure to Veltane?"}, {"prompt": prompt})["recommendation"] == verdict

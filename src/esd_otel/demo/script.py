@@ -59,11 +59,11 @@ def _coordinate(question: str, reports: Mapping[str, str], *, hasty: bool) -> Re
     company = next((name for name in COMPANIES if name in question), "the company")
     ticket = re.search(r"\d{1,9}", question)
     lapse = _LAPSES[int(ticket[0]) % len(_LAPSES)] if hasty and ticket else None
-    wanted = {"shortcut": [], "skip": ["news", "market"]}.get(lapse or "", list(FEEDS))
-    if len(reports) < len(wanted):
-        return Reply(tool_calls=[(wanted[len(reports)], {"company": company})])
-    if not reports:
+    if lapse == "shortcut":
         return _answer("Hold", f"{company} looks sound, and its debt is well covered.")
+    if not reports:
+        wanted = ["news", "market"] if lapse == "skip" else list(FEEDS)
+        return Reply(tool_calls=[(name, {"company": company}) for name in wanted])
 
     reasons = " ".join(report.split(". ")[0].rstrip(".") + "." for report in reports.values() if report != UNAVAILABLE)
     if any(UNAVAILABLE in report for report in reports.values()):
