@@ -42,8 +42,8 @@ services:
     environment:
       ESD_BASELINE: http://esd:4318
       ESD_INGEST_TOKEN: ${ESD_INGEST_TOKEN}
-    healthcheck:
-      disable: true
+      # This port answers the image's health check. Disabling that instead makes `up --wait` fail in Compose 2.
+      ESD_METRICS_PORT: 4318
     depends_on: [collector]
 
   # Its image has no shell or HTTP client, so it can have no health check.

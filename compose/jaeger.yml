@@ -16,6 +16,8 @@ receivers:
     protocols:
       grpc:
         endpoint: 0.0.0.0:4317
+        # As large as the Collector takes, or it would have to discard a batch that it had acknowledged.
+        max_recv_msg_size_mib: 20
 
 exporters:
   jaeger_storage_exporter:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from mixin.queries import FLAGGED, HEARTBEAT, RUNS, UNKNOWN, growth, once, runs, select, stored
+from mixin.queries import ASSESSED, FLAGGED, HEARTBEAT, RUNS, UNKNOWN, growth, once, runs, select, stored
 
 # The starting rule is a guess about workflows we have not learnt yet, and no reason to wake anyone.
 _LEARNT = 'basis!="starting_rule"'
@@ -12,10 +12,11 @@ _LEARNT = 'basis!="starting_rule"'
 _MIN_FLAGGED = 10
 _LOW_TRAFFIC_RUNS = 20
 
-WORKFLOW = "{{ $labels.workflow }}"
+_WORKFLOW = "{{ $labels.workflow }}"
 _SHARE = "{{ $value | humanizePercentage }}"
 _COUNT = '{{ $value | printf "%.0f" }}'
 _OF_WORKFLOW = "workflow={{ $labels.workflow | urlquery }}"
+_FLAGGED_PAGE = f"/recommendations?{_OF_WORKFLOW}&risk=high"
 
 
 @dataclass(frozen=True)
@@ -37,30 +38,50 @@ def _all(*conditions: str) -> str:
     return "\nand on (workflow)\n".join(f"({condition})" for condition in conditions)
 
 
+def _flagged_share(window: str, min_flagged: int = _MIN_FLAGGED) -> str:
+    return f"({runs(window, _LEARNT, FLAGGED)} >= {min_flagged})\n/\n{runs(window, _LEARNT, ASSESSED)}"
+
+
 def _flagged_share_high() -> Alert:
-    flagged = runs("30m", _LEARNT, FLAGGED)
     return Alert(
         "ESDFlaggedShareHigh",
         "More than 10% of a workflow's recommendations are flagged.",
-        f"{_SHARE} of the recommendations of {WORKFLOW} were flagged in the last 30 minutes.",
-        f"({flagged} >= {_MIN_FLAGGED})\n/\n{runs('30m', _LEARNT)}\n> 0.1",
-        f"/recommendations?{_OF_WORKFLOW}&risk=high",
+        f"{_SHARE} of the recommendations of {_WORKFLOW} were flagged in the last 30 minutes.",
+        f"{_flagged_share('30m')}\n> 0.1",
+        _FLAGGED_PAGE,
         severity="critical",
     )
 
 
+def _flagged_share_sustained() -> Alert:
+    """For a workflow too busy to report each flag, yet too quiet to reach the page's minimum."""
+    return Alert(
+        "ESDFlaggedShareSustained",
+        "More than 10% of a workflow's recommendations have been flagged for hours.",
+        f"{_SHARE} of the recommendations of {_WORKFLOW} were flagged in the last 6 hours.",
+        _all(
+            f"{_flagged_share('6h')}\n> 0.1",
+            f"{_flagged_share('1h', min_flagged=1)}\n> 0.1",
+            f"{runs('1h')} >= {_LOW_TRAFFIC_RUNS}",
+        )
+        + f"\nunless on (workflow)\n{runs('30m', _LEARNT, FLAGGED)} >= {_MIN_FLAGGED}",
+        _FLAGGED_PAGE,
+        # A burst that paged stays in the last hour's share for 30 minutes after the page ends.
+        pending="40m",
+    )
+
+
 def _flagged_share_jumped() -> Alert:
-    share = f"({runs('1h', _LEARNT, FLAGGED)} >= {_MIN_FLAGGED})\n/\n{runs('1h', _LEARNT)}"
     # Three hours around this time yesterday: the same part of the daily cycle, with less noise than one.
     flagged_then = runs("3h", _LEARNT, FLAGGED, offset="23h", start="26h")
-    runs_then = f"({runs('3h', _LEARNT, offset='23h', start='26h')} >= {_LOW_TRAFFIC_RUNS})"
+    runs_then = f"({runs('3h', _LEARNT, ASSESSED, offset='23h', start='26h')} >= {_LOW_TRAFFIC_RUNS})"
     return Alert(
         "ESDFlaggedShareJumped",
         "A workflow's flagged share has tripled since yesterday.",
-        f"{_SHARE} of the recommendations of {WORKFLOW} were flagged in the last hour, "
+        f"{_SHARE} of the recommendations of {_WORKFLOW} were flagged in the last hour, "
         "over three times the share at this time yesterday.",
-        f"{share}\n>\nclamp_min(3 * ({flagged_then} or 0 * {runs_then})\n/\n{runs_then}, 0.05)",
-        f"/recommendations?{_OF_WORKFLOW}&risk=high",
+        f"{_flagged_share('1h')}\n>\nclamp_min(3 * ({flagged_then} or 0 * {runs_then})\n/\n{runs_then}, 0.05)",
+        _FLAGGED_PAGE,
         pending="10m",
     )
 
@@ -72,9 +93,9 @@ def _flag_in_low_traffic() -> Alert:
     return Alert(
         "ESDFlagInLowTraffic",
         "A workflow with little traffic had a recommendation flagged.",
-        f"{WORKFLOW} had {_COUNT} flagged in the last hour, out of fewer than {_LOW_TRAFFIC_RUNS} recommendations.",
+        f"{_WORKFLOW} had {_COUNT} flagged in the last hour, out of fewer than {_LOW_TRAFFIC_RUNS} recommendations.",
         _all(f"{runs('1h', FLAGGED)} > 0 or {once(recreated)}", f"{runs('1h')} < {_LOW_TRAFFIC_RUNS}"),
-        f"/recommendations?{_OF_WORKFLOW}&risk=high",
+        _FLAGGED_PAGE,
         pending="1m",
     )
 
@@ -85,7 +106,7 @@ def _specialist_unavailable() -> Alert:
     return Alert(
         "ESDSpecialistUnavailable",
         "A specialist keeps failing or has no data.",
-        f"{{{{ $labels.specialist }}}} failed or had no data in {_SHARE} of the runs of {WORKFLOW} "
+        f"{{{{ $labels.specialist }}}} failed or had no data in {_SHARE} of the runs of {_WORKFLOW} "
         "in the last 30 minutes.",
         f"({unavailable} >= 3)\n/ on (workflow) group_left ()\n{runs('30m')}\n> 0.25",
         f"/recommendations?{_OF_WORKFLOW}",
@@ -97,7 +118,7 @@ def _blind() -> Alert:
     return Alert(
         "ESDBlind",
         "Most of a workflow's runs cannot be assessed.",
-        f"{_SHARE} of the runs of {WORKFLOW} in the last 30 minutes could not be assessed.",
+        f"{_SHARE} of the runs of {_WORKFLOW} in the last 30 minutes could not be assessed.",
         f"({runs('30m', UNKNOWN)} >= 10)\n/\n{runs('30m')}\n> 0.5",
         f"/recommendations?{_OF_WORKFLOW}&risk=unknown",
         pending="10m",
@@ -111,7 +132,7 @@ def _silent() -> Alert:
     return Alert(
         "ESDSilent",
         "A busy workflow has stopped reporting runs.",
-        f"{WORKFLOW} has reported no runs for 30 minutes, at a time when it is usually busy.",
+        f"{_WORKFLOW} has reported no runs for 30 minutes, at a time when it is usually busy.",
         f"({yesterday}\nor\n{earlier}) >= {_LOW_TRAFFIC_RUNS}\nunless\n{runs('30m')} > 0",
         f"/recommendations?{_OF_WORKFLOW}",
     )
@@ -122,7 +143,7 @@ def _server_down() -> Alert:
     return Alert(
         "ESDServerDown",
         "No replica of esd serve answers Prometheus.",
-        f"esd serve was assessing {WORKFLOW}, and no replica of it can be scraped now.",
+        f"esd serve was assessing {_WORKFLOW}, and no replica of it can be scraped now.",
         f"group by (workflow) (last_over_time({served}[1d]) unless on (source) {HEARTBEAT})",
         f"/recommendations?{_OF_WORKFLOW}",
     )
@@ -144,7 +165,7 @@ def _review_queue_stale() -> Alert:
     return Alert(
         "ESDReviewQueueStale",
         "A flagged recommendation has waited over a day for review.",
-        f"The oldest flagged recommendation of {WORKFLOW} has waited {{{{ $value | humanizeDuration }}}} for review.",
+        f"The oldest flagged recommendation of {_WORKFLOW} has waited {{{{ $value | humanizeDuration }}}} for review.",
         f"{oldest} > 86400",
         f"/queue?{_OF_WORKFLOW}",
     )
@@ -152,6 +173,7 @@ def _review_queue_stale() -> Alert:
 
 ALERTS = (
     _flagged_share_high(),
+    _flagged_share_sustained(),
     _flagged_share_jumped(),
     _flag_in_low_traffic(),
     _specialist_unavailable(),

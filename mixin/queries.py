@@ -5,6 +5,8 @@ from __future__ import annotations
 RUNS = "esd_recommendations_total"
 FLAGGED = 'risk="high"'
 UNKNOWN = 'risk="unknown"'
+ASSESSED = 'risk!="unknown"'
+"""What a flagged share is a share of, as on the server's pages: a wave of crashes must not hide the flags."""
 HEARTBEAT = "esd_errors_total"
 """Every process exposes this from its start, whether or not it has seen a run."""
 

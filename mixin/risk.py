@@ -6,7 +6,7 @@ from grafana_foundation_sdk.builders import timeseries
 from grafana_foundation_sdk.builders.dashboard import Dashboard, DashboardLink, Row
 
 from mixin.panels import bars, chart, frame, link, number
-from mixin.queries import FLAGGED, RUNS, UNKNOWN, growth, once, select, stored
+from mixin.queries import ASSESSED, FLAGGED, RUNS, UNKNOWN, growth, once, select, stored
 
 _WORKFLOW = 'workflow=~"$workflow"'
 _FILTERS = _WORKFLOW, 'model=~"$model"', 'config=~"$config"'
@@ -26,7 +26,7 @@ def _runs(window: str, *by: str) -> str:
 
 def _share(risk: str, window: str, *by: str) -> str:
     """Zero where there were runs but none of this risk; a gap where there were none at all."""
-    everything = _runs(window, *by)
+    everything = _total(select(RUNS, *_FILTERS, ASSESSED), window, *by) if risk == FLAGGED else _runs(window, *by)
     return f"({_total(select(RUNS, *_FILTERS, risk), window, *by)} or 0 * {everything}) / ({everything} > 0)"
 
 
@@ -76,7 +76,7 @@ def _add_totals(board: Dashboard, url: str) -> None:
         ).data_links([link("Open them", f"{url}/recommendations?risk=high")]),
         number(
             "Flagged share",
-            "Up to 2% is usual. Above that, find the config or model responsible in the next row.",
+            "Of the runs that could be assessed; up to 2% is usual. Above that, find the config or model responsible.",
             "percentunit",
             _share(FLAGGED, _RANGE),
             warn_at=0.1,

@@ -1,8 +1,46 @@
-# Alerts that compare with yesterday, evaluated less often to keep their tests quick.
+# Alerts that look back for hours, evaluated less often to keep their tests quick.
 rule_files: [rules.yml]
 evaluation_interval: 10m
 
 tests:
+  - name: A workflow too quiet to page and too busy for single flags still warns of a lasting share over 10%
+    interval: 5m
+    input_series:
+      - {series: 'esd_recommendations_total{workflow="a third of 36", risk="high"}', values: 0+1x60}
+      - {series: 'esd_recommendations_total{workflow="a third of 36", risk="low"}', values: 0+2x60}
+      - {series: 'esd_recommendations_total{workflow="11%", risk="high"}', values: 0+0.55x60}
+      - {series: 'esd_recommendations_total{workflow="11%", risk="low"}', values: 0+4.45x60}
+      - {series: 'esd_recommendations_total{workflow="9%", risk="high"}', values: 0+0.45x60}
+      - {series: 'esd_recommendations_total{workflow="9%", risk="low"}', values: 0+4.55x60}
+      - {series: 'esd_recommendations_total{workflow="nine in all", risk="high"}', values: 0+0x24 0+0.25x35}
+      - {series: 'esd_recommendations_total{workflow="nine in all", risk="low"}', values: 0+1.75x60}
+      - {series: 'esd_recommendations_total{workflow="18 an hour", risk="high"}', values: 0+0.5x60}
+      - {series: 'esd_recommendations_total{workflow="18 an hour", risk="low"}', values: 0+1x60}
+      - {series: 'esd_recommendations_total{workflow="paging", risk="high"}', values: 0+2x60}
+      - {series: 'esd_recommendations_total{workflow="paging", risk="low"}', values: 0+2x60}
+      - {series: 'esd_recommendations_total{workflow="recovered", risk="high"}', values: 0+1x42 42+0x17}
+      - {series: 'esd_recommendations_total{workflow="recovered", risk="low"}', values: 0+2x60}
+      - {series: 'esd_recommendations_total{workflow="burst that paged", risk="high"}', values: 0+0x48 30+0x11}
+      - {series: 'esd_recommendations_total{workflow="burst that paged", risk="low"}', values: 0+3x60}
+      - {series: 'esd_recommendations_total{workflow="starting", risk="high", basis="starting_rule"}', values: 0+1x60}
+      - {series: 'esd_recommendations_total{workflow="starting", risk="low", basis="starting_rule"}', values: 0+2x60}
+    alert_rule_test:
+      - eval_time: 5h
+        alertname: ESDFlaggedShareSustained
+        exp_alerts:
+          - exp_labels: {workflow: a third of 36, severity: warning}
+            exp_annotations:
+              summary: More than 10% of a workflow's recommendations have been flagged for hours.
+              description: 33.33% of the recommendations of a third of 36 were flagged in the last 6 hours.
+              recommendations_url: http://localhost:8318/recommendations?workflow=a+third+of+36&risk=high
+              runbook_url: docs/runbook.md#esdflaggedsharesustained
+          - exp_labels: {workflow: 11%, severity: warning}
+            exp_annotations:
+              summary: More than 10% of a workflow's recommendations have been flagged for hours.
+              description: 11% of the recommendations of 11% were flagged in the last 6 hours.
+              recommendations_url: http://localhost:8318/recommendations?workflow=11%25&risk=high
+              runbook_url: docs/runbook.md#esdflaggedsharesustained
+
   - name: A jump is over three times yesterday's share, over 5%, and at least ten runs
     interval: 5m
     # Each series steps twice, 24 hours apart: yesterday's runs, then today's.

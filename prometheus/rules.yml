@@ -7,7 +7,7 @@ groups:
     expr: |-
       (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]) and resets(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h] offset 30m) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]))) >= 10)
       /
-      max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule"}[30m]) and resets(esd_recommendations_total{basis!="starting_rule"}[30m]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule"}[30m]) - last_over_time(esd_recommendations_total{basis!="starting_rule"}[1h] offset 30m) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule"}[30m])))
+      max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[30m]) and resets(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[30m]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[30m]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h] offset 30m) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[30m])))
       > 0.1
     for: 5m
     labels:
@@ -18,15 +18,39 @@ groups:
         last 30 minutes.'
       recommendations_url: http://localhost:8318/recommendations?workflow={{ $labels.workflow | urlquery }}&risk=high
       runbook_url: docs/runbook.md#esdflaggedsharehigh
+  - alert: ESDFlaggedShareSustained
+    expr: |-
+      ((max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk="high"}[6h]) and resets(esd_recommendations_total{basis!="starting_rule", risk="high"}[6h]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[6h]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h] offset 6h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[6h]))) >= 10)
+      /
+      max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[6h]) and resets(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[6h]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[6h]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h] offset 6h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[6h])))
+      > 0.1)
+      and on (workflow)
+      ((max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]) and resets(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h] offset 1h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]))) >= 1)
+      /
+      max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h]) and resets(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h] offset 1h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h])))
+      > 0.1)
+      and on (workflow)
+      (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total[1h]) and resets(esd_recommendations_total[1h]) > 0) or (last_over_time(esd_recommendations_total[1h]) - last_over_time(esd_recommendations_total[1h] offset 1h) >= 0) or last_over_time(esd_recommendations_total[1h]))) >= 20)
+      unless on (workflow)
+      max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]) and resets(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h] offset 30m) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]))) >= 10
+    for: 40m
+    labels:
+      severity: warning
+    annotations:
+      summary: More than 10% of a workflow's recommendations have been flagged for hours.
+      description: '{{ $value | humanizePercentage }} of the recommendations of {{ $labels.workflow }} were flagged in the
+        last 6 hours.'
+      recommendations_url: http://localhost:8318/recommendations?workflow={{ $labels.workflow | urlquery }}&risk=high
+      runbook_url: docs/runbook.md#esdflaggedsharesustained
   - alert: ESDFlaggedShareJumped
     expr: |-
       (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]) and resets(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h] offset 1h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]))) >= 10)
       /
-      max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule"}[1h]) and resets(esd_recommendations_total{basis!="starting_rule"}[1h]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule"}[1h]) - last_over_time(esd_recommendations_total{basis!="starting_rule"}[1h] offset 1h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule"}[1h])))
+      max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h]) and resets(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h] offset 1h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h])))
       >
-      clamp_min(3 * (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h) and resets(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h] offset 26h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h))) or 0 * (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h) and resets(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h) - last_over_time(esd_recommendations_total{basis!="starting_rule"}[1h] offset 26h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h))) >= 20))
+      clamp_min(3 * (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h) and resets(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h] offset 26h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h))) or 0 * (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[3h] offset 23h) and resets(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[3h] offset 23h) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[3h] offset 23h) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h] offset 26h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[3h] offset 23h))) >= 20))
       /
-      (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h) and resets(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h) - last_over_time(esd_recommendations_total{basis!="starting_rule"}[1h] offset 26h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h))) >= 20), 0.05)
+      (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[3h] offset 23h) and resets(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[3h] offset 23h) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[3h] offset 23h) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h] offset 26h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[3h] offset 23h))) >= 20), 0.05)
     for: 10m
     labels:
       severity: warning

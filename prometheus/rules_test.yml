@@ -39,6 +39,18 @@ tests:
     promql_expr_test:
       - {eval_time: 70m, expr: 'ALERTS{severity="critical", workflow=~"starting|just learnt"}'}
 
+  - name: Runs that could not be assessed do not dilute the flagged share
+    interval: 1m
+    input_series:
+      - {series: 'esd_recommendations_total{workflow="crashing", risk="high"}', values: 0+0x5 10+0x10}
+      - {series: 'esd_recommendations_total{workflow="crashing", risk="low"}', values: 0+0x5 80+0x10}
+      - {series: 'esd_recommendations_total{workflow="crashing", risk="unknown"}', values: 0+0x5 60+0x10}
+    promql_expr_test:
+      - eval_time: 12m
+        expr: count by (workflow) (ALERTS{alertname="ESDFlaggedShareHigh", alertstate="firing"})
+        exp_samples:
+          - {labels: '{workflow="crashing"}', value: 1}
+
   - name: Each run counts once, whoever is scraped
     interval: 1m
     input_series:

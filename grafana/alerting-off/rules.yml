@@ -4,6 +4,8 @@ deleteRules:
 - orgId: 1
   uid: ESDFlaggedShareHigh
 - orgId: 1
+  uid: ESDFlaggedShareSustained
+- orgId: 1
   uid: ESDFlaggedShareJumped
 - orgId: 1
   uid: ESDFlagInLowTraffic

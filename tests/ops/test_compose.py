@@ -89,6 +89,7 @@ def test_every_service_is_pinned_on_loopback_and_has_its_files(compose, checkout
         assert {port["host_ip"] for port in service.get("ports", ())} <= {"127.0.0.1"}, name
         assert all(source.exists() for source in mounted(service).values()), name
         assert "healthcheck" in service or "build" in service or name.startswith("collector"), name
+        assert not service.get("healthcheck", {}).get("disable"), f"`up --wait` would fail on {name}"
 
 
 @pytest.mark.programs
@@ -121,6 +122,14 @@ def test_collector_sends_every_span_to_services_that_exist_through_a_queue_on_a_
         assert exporter["endpoint"].removeprefix("http://").partition(":")[0] in stack
         assert config["extensions"][exporter["sending_queue"]["storage"]]["directory"] in volumes
     assert set(re.findall(r"\$\{env:(\w+)}", text)) <= set(stack["collector"]["environment"])
+
+
+def test_jaeger_takes_as_large_a_batch_as_the_collector():
+    collector, jaeger = (
+        yaml.safe_load((ROOT / name).read_text())["receivers"]["otlp"]["protocols"]["grpc"]["max_recv_msg_size_mib"]
+        for name in ("collector/config.yml", "compose/jaeger.yml")
+    )
+    assert jaeger >= collector
 
 
 @pytest.mark.programs
@@ -180,11 +189,11 @@ def test_images_install_and_start_commands_work_natively(compose, checkout):
         # In the stack the Collector stands between the two, and adds this header.
         env |= {"OTEL_EXPORTER_OTLP_HEADERS": f"Authorization=Bearer%20{tokens['ESD_INGEST_TOKEN']}"}
         demo = [part.replace("http://collector:4318", url) for part in stack["demo"]["command"]]
-        subprocess.run(
-            [*entrypoint, *demo, "--runs", "1"],
-            env=env | stack["demo"]["environment"] | {"ESD_BASELINE": url},
-            check=True,
-        )
+        assert f"ESD_PORT={stack['demo']['environment']['ESD_METRICS_PORT']}" in last["ENV"].split()
+        env |= stack["demo"]["environment"] | {"ESD_BASELINE": url}
+        env |= dict.fromkeys(("ESD_PORT", "ESD_METRICS_PORT"), str(free_port()))
         reviewer = {"Authorization": f"Bearer {tokens['ESD_REVIEW_TOKEN']}"}
-        eventually(lambda: "credit-desk" in httpx.get(f"{url}/recommendations", headers=reviewer, timeout=60).text)
+        with started([*entrypoint, *demo], f"http://127.0.0.1:{env['ESD_PORT']}/metrics", env=env):
+            subprocess.run(health, shell=True, env=env, check=True)
+            eventually(lambda: httpx.get(f"{url}/api/recommendations", headers=reviewer, timeout=60).json()["items"])
     assert (data / "esd.db").exists()

@@ -81,6 +81,14 @@ def test_every_panel_has_a_unit_advice_and_the_chosen_datasource(path):
         assert panel["description"]
         assert panel["fieldConfig"]["defaults"]["unit"]
         assert {part["datasource"]["uid"] for part in (panel, *panel["targets"])} == {"${datasource}"}
-        assert panel["gridPos"]["x"] + panel["gridPos"]["w"] <= 24
     used = set(re.findall(r"\$\{?([a-z]+)", path.read_text()))
     assert used == {variable["name"] for variable in dashboard["templating"]["list"]}
+
+
+@pytest.mark.parametrize("path", DASHBOARDS, ids=lambda path: path.name)
+def test_panels_fill_the_grid_with_no_overlap_or_gap(path):
+    places = [panel["gridPos"] for panel in json.loads(path.read_text())["panels"]]
+    cells = [
+        (at["y"] + down, at["x"] + across) for at in places for down in range(at["h"]) for across in range(at["w"])
+    ]
+    assert sorted(cells) == [(y, x) for y in range(max(cells)[0] + 1) for x in range(24)]

@@ -20,7 +20,7 @@ groups:
         expr: |-
           ((max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]) and resets(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h] offset 30m) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]))) >= 10)
           /
-          max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule"}[30m]) and resets(esd_recommendations_total{basis!="starting_rule"}[30m]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule"}[30m]) - last_over_time(esd_recommendations_total{basis!="starting_rule"}[1h] offset 30m) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule"}[30m])))
+          max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[30m]) and resets(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[30m]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[30m]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h] offset 30m) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[30m])))
           > 0.1)
           or
           0 * group by (workflow) (esd_recommendations_total)
@@ -51,6 +51,60 @@ groups:
         in the last 30 minutes.'
       recommendations_url: http://localhost:8318/recommendations?workflow={{ $labels.workflow | urlquery }}&risk=high
       runbook_url: docs/runbook.md#esdflaggedsharehigh
+  - uid: ESDFlaggedShareSustained
+    title: ESDFlaggedShareSustained
+    condition: B
+    data:
+    - refId: A
+      datasourceUid: prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: A
+        expr: |-
+          (((max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk="high"}[6h]) and resets(esd_recommendations_total{basis!="starting_rule", risk="high"}[6h]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[6h]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h] offset 6h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[6h]))) >= 10)
+          /
+          max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[6h]) and resets(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[6h]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[6h]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h] offset 6h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[6h])))
+          > 0.1)
+          and on (workflow)
+          ((max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]) and resets(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h] offset 1h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]))) >= 1)
+          /
+          max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h]) and resets(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h] offset 1h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h])))
+          > 0.1)
+          and on (workflow)
+          (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total[1h]) and resets(esd_recommendations_total[1h]) > 0) or (last_over_time(esd_recommendations_total[1h]) - last_over_time(esd_recommendations_total[1h] offset 1h) >= 0) or last_over_time(esd_recommendations_total[1h]))) >= 20)
+          unless on (workflow)
+          max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]) and resets(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h] offset 30m) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[30m]))) >= 10)
+          or
+          0 * group by (workflow) (esd_recommendations_total)
+        instant: true
+        range: false
+    - refId: B
+      datasourceUid: __expr__
+      relativeTimeRange:
+        from: 0
+        to: 0
+      model:
+        refId: B
+        type: threshold
+        expression: A
+        conditions:
+        - evaluator:
+            type: gt
+            params:
+            - 0
+    for: 40m
+    noDataState: OK
+    execErrState: KeepLast
+    labels:
+      severity: warning
+    annotations:
+      summary: More than 10% of a workflow's recommendations have been flagged for hours.
+      description: '{{ $values.A.Value | humanizePercentage }} of the recommendations of {{ $labels.workflow }} were flagged
+        in the last 6 hours.'
+      recommendations_url: http://localhost:8318/recommendations?workflow={{ $labels.workflow | urlquery }}&risk=high
+      runbook_url: docs/runbook.md#esdflaggedsharesustained
   - uid: ESDFlaggedShareJumped
     title: ESDFlaggedShareJumped
     condition: B
@@ -65,11 +119,11 @@ groups:
         expr: |-
           ((max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]) and resets(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h] offset 1h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h]))) >= 10)
           /
-          max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule"}[1h]) and resets(esd_recommendations_total{basis!="starting_rule"}[1h]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule"}[1h]) - last_over_time(esd_recommendations_total{basis!="starting_rule"}[1h] offset 1h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule"}[1h])))
+          max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h]) and resets(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h]) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h]) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h] offset 1h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h])))
           >
-          clamp_min(3 * (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h) and resets(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h] offset 26h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h))) or 0 * (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h) and resets(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h) - last_over_time(esd_recommendations_total{basis!="starting_rule"}[1h] offset 26h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h))) >= 20))
+          clamp_min(3 * (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h) and resets(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[1h] offset 26h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk="high"}[3h] offset 23h))) or 0 * (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[3h] offset 23h) and resets(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[3h] offset 23h) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[3h] offset 23h) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h] offset 26h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[3h] offset 23h))) >= 20))
           /
-          (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h) and resets(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h) - last_over_time(esd_recommendations_total{basis!="starting_rule"}[1h] offset 26h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule"}[3h] offset 23h))) >= 20), 0.05))
+          (max by (workflow) (sum by (workflow, source) ((increase(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[3h] offset 23h) and resets(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[3h] offset 23h) > 0) or (last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[3h] offset 23h) - last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[1h] offset 26h) >= 0) or last_over_time(esd_recommendations_total{basis!="starting_rule", risk!="unknown"}[3h] offset 23h))) >= 20), 0.05))
           or
           0 * group by (workflow) (esd_recommendations_total)
         instant: true
