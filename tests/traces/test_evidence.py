@@ -52,7 +52,7 @@ def test_graph_nodes_are_specialists_of_the_node_that_answers():
         node("decide", 4, {"verdict": DRAFT}),
         llm("x", "decide", 4, 5, reply=DRAFT),
     )
-    assert (run.specialists, run.answer, evidence(run)) == (("risk",), DRAFT, '{"risk": "BBB"}')
+    assert (run.specialists, run.answer, evidence(run)) == (("risk",), DRAFT, "BBB")
 
 
 @pytest.mark.parametrize("later", [("assistant", DRAFT), ("user", f"Polish this draft: {DRAFT}")])
@@ -173,3 +173,54 @@ def test_question_and_answer_are_read_from_older_and_newer_conventions(attribute
     run = run_of(root(), call)
     assert (run.question, run.answer) == ("Buy?", "Yes.")
     assert (input_of(call), output_of(call)) == ("user: Buy?", "Yes.")
+
+
+@pytest.mark.parametrize(
+    ("scope", "output"),
+    [
+        ("crewai", json.dumps({"description": "Advise", "raw": "It's a buy.\nReally."})),
+        ("crewai._event_listener", json.dumps({"description": "Advise", "raw": "It's a buy.\nReally."})),
+        ("smolagents", 'ActionStep(step_number=1)FinalAnswerStep(output="It\'s a buy.\\nReally.")'),
+    ],
+)
+def test_answer_is_taken_out_of_the_frameworks_own_object(scope, output):
+    boss = agent("boss", None, 0, 10, output, scope=f"openinference.instrumentation.{scope}")
+    assert run_of(boss, llm("x", "boss")).answer == "It's a buy.\nReally."
+
+
+def test_code_that_prints_its_own_words_supplies_no_evidence_but_what_it_works_out_does():
+    code = f"print('{DRAFT}')\nprint(6 * 7)"
+    later = [("tool-call", f"Calling tools:\n{[code]}"), ("tool-response", f"Observation:\n{DRAFT}\n42")]
+    run = run_of(root(), llm("x", reply=code), llm("y", start=3, end=4, prompt=later, reply=DRAFT))
+    assert evidence(run) == "Observation:\n42"
+
+
+def test_tool_that_echoes_the_finished_answer_cannot_vouch_for_it():
+    run = run_of(root(), llm("x", reply=DRAFT), tool("send", start=3, end=4, output=f"Sent: {DRAFT}"))
+    assert (run.signature.tool_calls, run.evidence) == (1, ())
+
+
+def test_tool_whose_result_is_the_answer_vouches_for_it():
+    run = run_of(root({"output.value": DRAFT}), llm("x", reply="Let me look."), tool("t", start=3, end=4, output=DRAFT))
+    assert evidence(run) == DRAFT
+
+
+def test_handoffs_in_a_graph_are_neither_consultations_nor_a_specialists_reply():
+    scope = "openinference.instrumentation.langchain"
+
+    def node(span_id, parent, name, start, end, *messages):
+        attributes = {"openinference.span.kind": "CHAIN", "metadata": json.dumps({"langgraph_node": name})}
+        attributes["output.value"] = json.dumps({"messages": [{"type": t, "content": text} for t, text in messages]})
+        return span(span_id, parent, start, end, attributes, scope=scope)._replace(name=name)
+
+    command = json.dumps({"goto": "risk", "update": {"messages": [{"type": "ai", "content": DRAFT}]}})
+    run = run_of(
+        root(),
+        node("first", "root", "boss", 0, 2),
+        tool("transfer_to_risk", "first", 1, 2, command, scope=scope),
+        node("outer", "root", "risk", 3, 5, ("ai", "No data."), ("tool", "Back to boss.")),
+        node("inner", "outer", "risk", 3, 4, ("ai", "No data.")),
+        node("last", "root", "boss", 6, 8, ("ai", "Hold.")),
+        llm("x", "last", 6, 7, reply="Hold."),
+    )
+    assert [(item.name, item.output) for item in run.consultations] == [("risk", "No data.")]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import zip_longest
 from typing import Literal
 
@@ -15,9 +15,13 @@ from esd_otel.traces.steps import is_control_flow
 from esd_otel.traces.text import is_redacted, is_truncated, recorded_input, recorded_output, visible
 
 
-def find_consultations(cast: Cast, requests: list[Request]) -> list[Consultation]:
-    consulted = [role for role in cast.roles if not role.coordinates and not _only_delegates(role)]
-    timed = [(role.step.span.start_ns, _from_role(role)) for role in consulted]
+def find_consultations(cast: Cast, requests: list[Request], too_late: Collection[str]) -> list[Consultation]:
+    """`too_late` are the steps that began after the answer was written."""
+    consulted = [(role, _from_role(role)) for role in cast.roles if not role.coordinates and not _only_delegates(role)]
+    everyone = {role.name for role in cast.roles}
+    timed = [
+        (role.step.span.start_ns, item) for role, item in consulted if not _only_routes(role, item, everyone, too_late)
+    ]
     timed += _from_messages(cast, requests, [consultation for _, consultation in timed])
     return [consultation for _, consultation in sorted(timed, key=lambda pair: (pair[0], pair[1].step_id))]
 
@@ -37,9 +41,21 @@ def _only_delegates(role: Role) -> bool:
     return role.step.kind == "tool" and not role.explicit and len(role.inner) == 1 and role.inner[0].is_agent
 
 
+def _only_routes(role: Role, item: Consultation, everyone: Collection[str], too_late: Collection[str]) -> bool:
+    """A graph's node that returns nothing, names the next node or passes the finished answer on is no specialist."""
+    if not role.is_node or role.inner or item.error is not None or item.redacted:
+        return False
+    if not role.has_requests and (item.output is None or item.step_id in too_late):
+        return True
+    return item.output == "" or item.output in everyone
+
+
 def _from_role(role: Role) -> Consultation:
     wrapper = role.within if role.within and _only_delegates(role.within) else None
     spans = [step.span for step in (role.step, *role.echoes)]
+    if role.is_node:
+        # A node around an agent of its name may add messages of its own, such as a handoff back.
+        spans.reverse()
     if wrapper:
         # The tool's output is what the coordinator saw; a decorated function's own is what a replay must return.
         spans.insert(len(spans) if role.explicit else 0, wrapper.step.span)
@@ -82,11 +98,10 @@ def _from_messages(
                     asker.end_ns,
                     _consultation(call.name, "tool", request.step_id, role, call.arguments, result, None),
                 )
-        for message in request.messages("reply"):
-            for call in message.calls:
-                has_span = call.name.removeprefix("transfer_to_") in names_known
-                if call.name and not has_span and not is_control_flow(call.name):
-                    waiting[call.id or call.name] = call, request
+        for call in request.calls:
+            has_span = call.name.removeprefix("transfer_to_") in names_known
+            if call.name and not has_span and not is_control_flow(call.name):
+                waiting[call.id or call.name] = call, request
 
 
 def _latest_results(prompt: list[Message]) -> Iterator[tuple[str, str]]:

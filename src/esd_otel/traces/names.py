@@ -33,4 +33,8 @@ STEP_KIND = "esd.step.kind"
 STEP_NAME = "esd.step.name"
 OUTPUT_CONFIDENCE = "esd.step.confidence"
 
+# How the names of steps that pass control, or that check an agent's input or output, begin.
+HANDOFF = "handoff to "
+GUARDRAIL = "guardrail: "
+
 REDACTED = "__REDACTED__"

@@ -8,7 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from esd_otel.model import Step, Usage
-from esd_otel.traces.conventions.messages import Message, Side
+from esd_otel.traces.confidence import confidence_in
+from esd_otel.traces.conventions import openinference
+from esd_otel.traces.conventions.messages import Message, Side, ToolCall
 from esd_otel.traces.steps import ANSWER_TOOLS
 from esd_otel.traces.text import last_text, messages_of, visible
 from esd_otel.traces.values import as_object, as_text
@@ -16,6 +18,7 @@ from esd_otel.traces.values import as_object, as_text
 _CLOCK_SLACK_NS = 5_000
 """Jaeger keeps only microseconds."""
 _MAX_CANDIDATES = 256
+_MAX_SPANS_PAIRED = 16
 
 
 @dataclass(eq=False, slots=True)
@@ -52,14 +55,24 @@ class Request:
         return self._messages[side]
 
     @property
+    def calls(self) -> list[ToolCall]:
+        if openinference.replies_in_words_alone(self.steps[0].span):
+            return []
+        return [call for message in self.messages("reply") for call in message.calls]
+
+    @property
     def said(self) -> str | None:
-        """Its reply in words, or the answer it gave through a framework's answer tool."""
-        for message in self.messages("reply"):
-            for call in message.calls:
-                if call.name.startswith(ANSWER_TOOLS):
-                    arguments = as_object(call.arguments)
-                    return as_text(arguments["answer"]) if list(arguments) == ["answer"] else visible(call.arguments)
-        return visible(last_text(self.messages("reply"), "assistant"))
+        """Its reply in words, or the answer it gave as a tool call."""
+        calls = self.calls
+        for call in calls:
+            if call.name.startswith(ANSWER_TOOLS):
+                arguments = as_object(call.arguments)
+                return as_text(arguments["answer"]) if list(arguments) == ["answer"] else visible(call.arguments)
+        words = visible(last_text(self.messages("reply"), "assistant"))
+        # Structured output may be a call to a tool of the app's own naming, told from others by its confidence.
+        if not words and len(calls) == 1 and confidence_in(calls[0].arguments or ""):
+            return calls[0].arguments
+        return words
 
     def absorb(self, other: Request) -> None:
         self.steps += other.steps
@@ -138,7 +151,7 @@ def _start(request: Request) -> int:
 
 def _same_call(outer: Request, inner: Request) -> bool:
     """In doubt they stay apart: counting too much hides a shortcut, counting too little wakes someone."""
-    if outer.failed != inner.failed:
+    if outer.failed != inner.failed or len(outer.steps) + len(inner.steps) > _MAX_SPANS_PAIRED:
         return False
     if outer.usage and inner.usage and outer.usage.output != inner.usage.output and outer.tokens != inner.tokens:
         return False

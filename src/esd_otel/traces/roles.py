@@ -8,16 +8,18 @@ from dataclasses import dataclass, field
 
 from esd_otel.model import Step
 from esd_otel.traces import names
+from esd_otel.traces.conventions import langgraph
 from esd_otel.traces.requests import Request
 from esd_otel.traces.steps import HANDOFFS
 from esd_otel.traces.tree import Tree, start_order
 from esd_otel.traces.values import as_name
 
 _SEPARATORS = re.compile(r"[\s_-]+")
+_DEFAULT_NAMES = ("agent", "Agent", "ToolCallingAgent", "CodeAgent", "LangGraph")
 
 
-def same_name(one: str, other: str) -> bool:
-    return one == other or _SEPARATORS.sub("", one).casefold() == _SEPARATORS.sub("", other).casefold()
+def folded(name: str) -> str:
+    return _SEPARATORS.sub("", name).casefold()
 
 
 @dataclass(eq=False, slots=True)
@@ -43,6 +45,21 @@ class Role:
     def is_agent(self) -> bool:
         return self.explicit or self.step.kind == "agent"
 
+    @property
+    def is_node(self) -> bool:
+        return self.is_agent and not self.explicit and langgraph.recorded(self.step.span)
+
+
+def outside_guardrails(steps: list[Step], tree: Tree) -> list[Step]:
+    """A guardrail's requests are effort, but it neither advises nor answers."""
+    guarding: set[str | None] = {step.span.span_id for step in steps[1:] if step.name.startswith(names.GUARDRAIL)}
+    if not guarding:
+        return steps
+    for step in steps:
+        if tree.parent.get(step.span.span_id) in guarding:
+            guarding.add(step.span.span_id)
+    return [step for step in steps if step.span.span_id not in guarding]
+
 
 class Cast:
     """The roles of one run, parents first."""
@@ -50,6 +67,7 @@ class Cast:
     def __init__(
         self, steps: list[Step], tree: Tree, requests: list[Request], nested: Collection[str], declared: Collection[str]
     ) -> None:
+        self.steps = steps
         self.roles: list[Role] = []
         self._role_at: dict[str | None, Role | None] = {}
         for step in steps:
@@ -88,7 +106,9 @@ class Cast:
         if not (explicit or step.kind == "agent" or (step.kind in ("tool", "retriever") and not is_root)):
             return None
         name = (as_name(attributes.get(names.WORKFLOW)) if is_nested else None) or step.name
-        repeats = outer and outer.is_agent == (explicit or step.kind == "agent") and same_name(outer.name, name)
+        if name in _DEFAULT_NAMES and not explicit and outer and outer.step.kind == "tool":
+            name = outer.name
+        repeats = outer and outer.is_agent == (explicit or step.kind == "agent") and folded(outer.name) == folded(name)
         if outer and repeats and names.SPECIALIST not in attributes:
             outer.echoes.append(step)
             return None
@@ -117,4 +137,4 @@ class Cast:
         chosen = first if handed_off else last
         if chosen.name not in declared:
             for role in self.top_agents:
-                role.coordinates = same_name(role.name, chosen.name)
+                role.coordinates = folded(role.name) == folded(chosen.name)

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Any, Literal
 
-from esd_otel.model import Confidence, Consultation, Run, Signature, Span, Step
+from esd_otel.model import Consultation, Run, Signature, Span, Step
 from esd_otel.pricing import cost_usd
 from esd_otel.settings import Settings
 from esd_otel.traces import names
-from esd_otel.traces.confidence import confidence_in, stated_confidence
+from esd_otel.traces.answers import Answer, barred_steps, find_answer, find_fronts, find_question, own_confidence
+from esd_otel.traces.confidence import stated_confidence
 from esd_otel.traces.consultations import find_consultations, out_of_sight
-from esd_otel.traces.conventions.envelopes import is_graph_state
 from esd_otel.traces.evidence import Dossier
 from esd_otel.traces.requests import Request, find_requests
-from esd_otel.traces.roles import Cast, same_name
-from esd_otel.traces.text import last_text, recorded_input, recorded_output, visible
+from esd_otel.traces.roles import Cast, folded, outside_guardrails
+from esd_otel.traces.text import recorded_output, visible
 from esd_otel.traces.tree import Tree, start_order
 from esd_otel.traces.values import as_name, as_object, as_text, parsed
 from esd_otel.traces.workflows import infer_workflow
@@ -35,22 +35,23 @@ def build_run(root: Step, tree: Tree, roots: Collection[str], settings: Settings
     steps = tree.walk(root, concluded_ns)
     requests = find_requests(steps, tree.parent)
     declared = _declared(span.attributes.get(names.DECLARED_SPECIALISTS))
-    cast = Cast(steps, tree, requests, roots, declared)
-    consultations = find_consultations(cast, requests)
-    # Where a run's input and output may be written: on its root, or on the span of the agent that coordinates it.
-    fronts = [root, *(role.step for role in reversed(cast.top_agents) if role.coordinates and role.step is not root)]
-    answering = _answering(requests, cast)
-    answer = _answer(fronts, answering)
-    question = _question(fronts, [request for request in requests if cast.consultant_of(request) is None])
+    speaking, heard = outside_guardrails(steps, tree), requests
+    if speaking is not steps:
+        heard = find_requests(speaking, tree.parent)
+    cast = Cast(speaking, tree, heard, roots, declared)
+    fronts = find_fronts(cast, tree)
+    question, answer = find_question(fronts, heard, cast), find_answer(fronts, heard, cast)
+    barred = barred_steps(answer, cast)
+    consultations = find_consultations(cast, heard, barred)
     snapshot = as_object(span.attributes.get(names.SNAPSHOT))
 
     dossier = Dossier()
-    dossier.add_consultations(consultations, cast, _author_id(cast, answering, answer))
+    dossier.add_consultations(consultations, cast, barred)
     dossier.add("input", "input", span.span_id, question or "")
     for name, value in snapshot.items():
         dossier.add(name, "input", span.span_id, (as_text(value) or "") if value else "")
     if settings.validate_claims:
-        dossier.add_prompts(requests, cast, answering)
+        dossier.add_prompts(heard, cast, answer)
 
     return Run(
         recommendation_id=as_name(span.attributes.get(names.RECOMMENDATION_ID)) or default_id(span),
@@ -59,13 +60,12 @@ def build_run(root: Step, tree: Tree, roots: Collection[str], settings: Settings
         workflow=as_name(span.attributes.get(names.WORKFLOW)) or settings.workflow or infer_workflow(root, cast),
         signature=_signature(steps, tree, concluded_ns, requests, cast, consultations, settings),
         start_ns=span.start_ns,
-        status="incomplete" if not whole else _status(fronts, concluded_ns, answering, answer),
-        model=next((request.model for request in (answering, *requests) if request and request.model), None),
+        status="incomplete" if not whole else _status(fronts, concluded_ns, answer),
+        model=next((request.model for request in (answer.request, *requests) if request and request.model), None),
         config=as_name(_stated(steps, roots, tree, names.CONFIG)) or settings.config,
         question=visible(question),
-        answer=answer,
-        confidence=stated_confidence(_stated(steps, roots, tree, names.CONFIDENCE))
-        or _own_confidence(fronts, answering, answer),
+        answer=answer.text,
+        confidence=stated_confidence(_stated(steps, roots, tree, names.CONFIDENCE)) or own_confidence(fronts, answer),
         specialists=_specialists(consultations, cast, declared),
         declared_specialists=declared,
         consultations=tuple(consultations),
@@ -146,69 +146,21 @@ def _may_be_a_request(step: Step, tree: Tree) -> bool:
     return any(word in span.scope for word in ("openinference", "genai", "openai")) and tree.is_leaf(step)
 
 
-def _answering(requests: list[Request], cast: Cast) -> Request | None:
-    """The coordinator's last request, unless it passed the job to an agent and never spoke again."""
-    for request in reversed(requests):
-        role = cast.consultant_of(request)
-        if role is None or (role.is_agent and not role.explicit and (role.within is None or role.within.coordinates)):
-            return request
-    return None
-
-
-def _answer(fronts: list[Step], answering: Request | None) -> str | None:
-    said = answering.said if answering else None
-    for step in fronts:
-        text = recorded_output(step.span) if step.kind != "llm" else None
-        if text is not None:
-            return said if said and is_graph_state(step.span, text) else visible(text)
-    return said
-
-
-def _author_id(cast: Cast, answering: Request | None, answer: str | None) -> str | None:
-    role = cast.consultant_of(answering) if answering else None
-    wrote_it = answering is not None and answer is not None and answer.strip() in (answering.said or answer)
-    return role.step.span.span_id if role and wrote_it else None
-
-
-def _question(fronts: list[Step], requests: list[Request]) -> str | None:
-    for step in (fronts[0], fronts[-1]):
-        if step.kind != "llm" and (text := recorded_input(step.span)):
-            return text
-    return last_text(requests[0].messages("prompt"), "user") if requests else None
-
-
-def _own_confidence(fronts: list[Step], answering: Request | None, answer: str | None) -> Confidence | None:
-    if answer is None:
-        spans = (step.span for step in (*fronts, *(answering.steps if answering else ())))
-        return next(
-            filter(None, (stated_confidence(span.attributes.get(names.OUTPUT_CONFIDENCE)) for span in spans)), None
-        )
-    if level := confidence_in(answer):
-        return level
-    # An app often delivers one field of the model's reply, and the confidence is in another.
-    said = answering.said if answering else None
-    return confidence_in(said) if said and said != answer and answer.strip() and answer.strip() in said else None
-
-
-def _status(
-    fronts: list[Step], concluded_ns: int | None, answering: Request | None, answer: str | None
-) -> Literal["complete", "failed"]:
+def _status(fronts: list[Step], concluded_ns: int | None, answer: Answer) -> Literal["complete", "failed"]:
     if concluded_ns is not None:
         return "complete"
     if fronts[0].span.error is not None:
         return "failed"
-    crashed = any(step.span.error is not None for step in fronts[:2]) or (answering is not None and answering.failed)
-    return "failed" if crashed and not (answer and recorded_output(fronts[0].span)) else "complete"
+    crashed = any(step.span.error is not None for step in fronts[:2]) or (answer.request and answer.request.failed)
+    return "failed" if crashed and not (answer.text and recorded_output(fronts[0].span)) else "complete"
 
 
 def _specialists(consultations: list[Consultation], cast: Cast, declared: tuple[str, ...]) -> tuple[str, ...]:
     agents = [item.name for item in consultations if item.kind == "specialist"]
-    consulted: Mapping[str, None] = dict.fromkeys(agents or (item.name for item in consultations))
+    consulted = tuple(dict.fromkeys(agents or (item.name for item in consultations)))
+    if set(declared).issubset(consulted):
+        return consulted
     # A declared name may be that of a tool, or of the tool through which an agent is asked.
     others = {item.name for item in consultations} | {role.name for role in cast.roles if not role.coordinates}
-    also = [
-        name
-        for name in declared
-        if not any(same_name(name, other) for other in consulted) and any(same_name(name, other) for other in others)
-    ]
-    return (*consulted, *also)
+    unlisted = set(map(folded, others)).difference(map(folded, consulted))
+    return (*consulted, *(name for name in declared if folded(name) in unlisted))

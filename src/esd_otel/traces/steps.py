@@ -25,7 +25,7 @@ _KINDS = get_args(StepKind)
 _NOT_A_CHAT_MODEL = re.compile("embed|moderation|rerank")
 # Frameworks deliver an answer, or pass control, by calling a tool that does no work.
 ANSWER_TOOLS = ("final_answer", "final_result")
-HANDOFFS = ("handoff to ", "transfer_to_agent")
+HANDOFFS = (names.HANDOFF, "transfer_to_agent")
 
 
 def read_step(span: Span) -> Step:

@@ -32,12 +32,17 @@ def recorded_input(span: Span) -> str | None:
 
 def recorded_output(span: Span) -> str | None:
     """The output of a span that is not an LLM request."""
+    return opened_output(span)[0]
+
+
+def opened_output(span: Span) -> tuple[str | None, bool]:
+    """That output, and whether it is a graph's whole state."""
     if documents := openinference.documents(span):
-        return documents
+        return documents, False
     text = as_text(first(span.attributes, _OUTPUT))
     if text is not None:
         return envelopes.open_output(span, text)
-    return last_text(genai.messages(span, "reply"), "assistant")
+    return last_text(genai.messages(span, "reply"), "assistant"), False
 
 
 def input_of(span: Span) -> str | None:

@@ -2,48 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+import re
 
 from esd_otel.model import Span
-from esd_otel.traces.conventions.messages import from_json_messages
-from esd_otel.traces.values import as_object, as_text, first, objects, parsed
+from esd_otel.traces.conventions import langgraph
+from esd_otel.traces.values import as_object, as_text, first, parsed
 
-_FRAMEWORKS = ("langchain", "crewai", "smolagents", "traceloop.tracer")
+_FRAMEWORKS = re.compile(r"crewai|smolagents|traceloop\.tracer")
 _INPUT_KEYS = ("task", "question", "query", "input")
-_OUTPUT_KEYS = ("structured_response", "final_answer", "answer", "raw", "output", "response")
+_OUTPUT_KEYS = ("final_answer", "answer", "raw", "output", "response")
+_END_OF_STREAM = "FinalAnswerStep(output="
+_ESCAPE = re.compile(r"\\(.)")
 
 
 def open_input(span: Span, text: str) -> str:
-    if not span.scope.endswith(_FRAMEWORKS) or "tool.name" in span.attributes:
+    if langgraph.recorded(span):
+        return langgraph.open_input(text, tool=_is_tool(span))
+    if not _FRAMEWORKS.search(span.scope) or _is_tool(span):
         return text
-    if span.scope.endswith("crewai") and (task := as_object(span.attributes.get("output.value")).get("description")):
+    if "crewai" in span.scope and (task := as_object(span.attributes.get("output.value")).get("description")):
         return as_text(task) or text
-    state = as_object(text)
-    state = as_object(state.get("inputs")) or state
-    return _last_message(state, "user") or as_text(first(state, _INPUT_KEYS)) or text
+    call = as_object(text)
+    match call.get("args"):
+        case [str(only)] if not call.get("kwargs"):
+            return only
+    return as_text(first(as_object(call.get("inputs")) or call, _INPUT_KEYS)) or text
 
 
-def open_output(span: Span, text: str) -> str:
-    if not span.scope.endswith(_FRAMEWORKS):
-        return text
+def open_output(span: Span, text: str) -> tuple[str, bool]:
+    """The output, and whether it is a graph's whole state."""
+    if langgraph.recorded(span):
+        return langgraph.open_output(text, tool=_is_tool(span))
+    if not _FRAMEWORKS.search(span.scope):
+        return text, False
+    if _END_OF_STREAM in text:
+        # A streamed smolagents run records the `repr` of everything it yielded.
+        last = text.rpartition(_END_OF_STREAM)[2].removesuffix(")").strip("'\"")
+        return _ESCAPE.sub(lambda escape: "\n" if escape[1] == "n" else escape[1], last), False
     value = parsed(text)
     if isinstance(value, str):
-        return value
-    state = as_object(objects(value)[-1] if isinstance(value, list) and objects(value) else value)
-    state = as_object(first(state, ("update", "outputs"))) or state
-    if state.get("type") in ("tool", "ai"):
-        return _last_message({"messages": [state]}, "tool", "assistant") or ""
-    if "tool.name" in span.attributes or span.attributes.get("traceloop.span.kind") == "tool":
-        return text
-    return as_text(first(state, _OUTPUT_KEYS)) or _last_message(state, "assistant", "tool") or text
+        return value, False
+    return (None if _is_tool(span) else as_text(first(as_object(value), _OUTPUT_KEYS))) or text, False
 
 
-def is_graph_state(span: Span, text: str) -> bool:
-    """Whether an opened output is still a LangGraph state, which holds the inputs and every node's work as well."""
-    return span.scope.endswith("langchain") and text == span.attributes.get("output.value") and text.startswith("{")
-
-
-def _last_message(state: Mapping[str, Any], *roles: str) -> str | None:
-    messages = from_json_messages(objects(state.get("messages"))[-1:], "user")
-    return messages[-1].text if messages and messages[-1].role in roles else None
+def _is_tool(span: Span) -> bool:
+    return "tool.name" in span.attributes or "gen_ai.tool.name" in span.attributes or span.name.endswith(".tool")

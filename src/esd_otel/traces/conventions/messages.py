@@ -12,7 +12,15 @@ Side = Literal["prompt", "reply"]
 """What an LLM request sent, or what it received. Each is read only when needed."""
 
 SPEAKER: dict[Side, str] = {"prompt": "user", "reply": "assistant"}
-_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system", "function": "tool"}
+_ROLES = {
+    "human": "user",
+    "ai": "assistant",
+    "aimessagechunk": "assistant",
+    "model": "assistant",
+    "tool-call": "assistant",
+    "developer": "system",
+    "function": "tool",
+}
 _RESULT_PARTS = ("tool_call_response", "tool_result", "function_call_output")
 _CALL_PARTS = ("tool_call", "tool_use", "function_call")
 _MAX_REMEMBERED_CHARS = 10_000
@@ -94,11 +102,11 @@ def from_json_messages(value: Any, default_role: str) -> list[Message]:
     """Reads OpenTelemetry's `parts`, and OpenAI's, Anthropic's, Gemini's and LangChain's messages."""
     messages = []
     for item in objects(value):
-        role = _role(item.get("role") or item.get("type"), default_role)
         if item.get("type") in _RESULT_PARTS + _CALL_PARTS:
             messages += _from_parts("assistant", [item])
             continue
         body = as_object(first(item, ("data", "kwargs"))) or item
+        role = _role(item.get("role") or body.get("type") or item.get("type"), default_role)
         content = first(body, ("parts", "content"))
         parts = [{"text": content}] if isinstance(content, str) else objects(content)
         parts += [{**call, "type": "tool_call"} for call in objects(body.get("tool_calls"))]

@@ -6,6 +6,8 @@ import re
 from itertools import count, takewhile
 
 from esd_otel.model import Span, StepKind
+from esd_otel.traces import names
+from esd_otel.traces.conventions import langgraph
 from esd_otel.traces.conventions.messages import Message, Place, Side, from_json_messages, from_numbered
 from esd_otel.traces.values import as_name, as_object, as_text, first, objects, parsed
 
@@ -28,7 +30,6 @@ _KINDS: dict[str, StepKind] = {
 }
 # The OpenAI instrumentor calls every API request an LLM span, and names it after the response's type.
 _GENERATING_TYPES = ("Completion", "Response", "ParsedResponse", "ChatCompletion", "ParsedChatCompletion")
-_LOOP_NODES = frozenset({"agent", "model", "tools", "call_model", "pre_model_hook", "post_model_hook"})
 _METHOD_SUFFIX = re.compile(r"\.(?:run|_execute_core)$")
 _MESSAGE_KEY = re.compile(
     r"llm\.(input|output)_messages\.(\d{1,6})\.message\."
@@ -49,7 +50,12 @@ def classify(span: Span) -> tuple[StepKind, str] | None:
     if kind == "tool":
         return _classify_tool(span)
     if kind in ("agent", "chain") and span.scope == _SCOPE + "langchain":
-        return _classify_langchain(span)
+        # This instrumentor's AGENT only means that "agent" is in the name.
+        metadata = as_object(attributes.get("metadata"))
+        node, agent = metadata.get("langgraph_node"), metadata.get("lc_agent_name")
+        return langgraph.classify_chain(span.name, node, agent, attributes.get("output.value"))
+    if stated == "GUARDRAIL" and span.scope == _SCOPE + "openai_agents":
+        return "other", names.GUARDRAIL + span.name
     if kind == "agent":
         name = as_name(first(attributes, ("agent.name", "graph.node.id", "gen_ai.agent.name")))
         if name is None and span.scope == _SCOPE + "openai_agents":
@@ -69,15 +75,7 @@ def _classify_tool(span: Span) -> tuple[StepKind, str]:
     if span.scope == _SCOPE + "crewai" and "coworker" in name:
         # A CrewAI delegate has no span of its own.
         return "agent", as_name(as_object(span.attributes.get("input.value")).get("coworker")) or name
-    return "tool", name
-
-
-def _classify_langchain(span: Span) -> tuple[StepKind, str]:
-    """The instrumentor's own AGENT only means that "agent" is in the name, so go by LangGraph's metadata."""
-    metadata = as_object(span.attributes.get("metadata"))
-    name = span.name
-    is_node = name == metadata.get("langgraph_node") and name not in _LOOP_NODES and not ("." in name or "__" in name)
-    return ("agent" if is_node or name == metadata.get("lc_agent_name") else "chain"), name
+    return langgraph.classify_tool(name, span.attributes.get("output.value"))
 
 
 def messages(span: Span, side: Side) -> list[Message]:
@@ -88,6 +86,17 @@ def messages(span: Span, side: Side) -> list[Message]:
     if side == "prompt":
         return max(numbered, from_json_messages(_request_messages(span), "user"), key=len)
     return from_json_messages(_response_messages(span), "assistant") or numbered
+
+
+def replies_in_words_alone(span: Span) -> bool:
+    """A quick way to know that it calls no tool, without reading its messages."""
+    attributes = span.attributes
+    return (
+        "llm.output_messages.0.message.content" in attributes
+        and "llm.output_messages.0.message.tool_calls.0.tool_call.function.name" not in attributes
+        and "llm.output_messages.1.message.role" not in attributes
+        and not span.dropped_attributes
+    )
 
 
 def _request_messages(span: Span) -> object:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 
 from esd_otel.model import Span, StepKind
+from esd_otel.traces import names
+from esd_otel.traces.conventions import langgraph
 from esd_otel.traces.conventions.messages import Message, Place, Side, from_numbered
-from esd_otel.traces.values import as_name
+from esd_otel.traces.values import as_name, first
 
 MODEL = ("llm.response.model", "llm.request.model")
 INPUT_TOKENS = ("llm.usage.prompt_tokens",)
@@ -18,6 +20,8 @@ INPUT = ("traceloop.entity.input",)
 OUTPUT = ("traceloop.entity.output",)
 
 _KINDS: dict[str, StepKind] = {"agent": "agent", "tool": "tool", "workflow": "chain", "task": "chain"}
+_NAME_KEYS = ("traceloop.entity.name", "gen_ai.tool.name", "gen_ai.agent.name")
+_METADATA = "traceloop.association.properties."
 _MESSAGE_KEY = re.compile(
     r"gen_ai\.(prompt|completion)\.(\d{1,6})\.(?:(role|content|tool_call_id)|tool_calls\.(\d{1,6})\.(id|name|arguments))"
 )
@@ -27,9 +31,19 @@ def classify(span: Span) -> tuple[StepKind, str] | None:
     attributes = span.attributes
     if request_type := attributes.get("llm.request.type"):
         return ("llm" if request_type in ("chat", "completion") else "other"), span.name
-    if kind := _KINDS.get(str(attributes.get("traceloop.span.kind"))):
-        return kind, as_name(attributes.get("traceloop.entity.name")) or span.name
-    return None
+    if "gen_ai.workflow.nodes" in attributes:
+        # A second span for a graph, whose work lies under the first.
+        return "chain", as_name(attributes.get("gen_ai.agent.name")) or span.name
+    stated = attributes.get("traceloop.span.kind")
+    if stated == "handoff":
+        return "other", names.HANDOFF + (as_name(attributes.get("gen_ai.handoff.to_agent")) or "an agent")
+    if not (kind := _KINDS.get(str(stated))):
+        return None
+    name, output = as_name(first(attributes, _NAME_KEYS)) or span.name, attributes.get(OUTPUT[0])
+    if kind == "chain":
+        node, agent = attributes.get(_METADATA + "langgraph_node"), attributes.get(_METADATA + "lc_agent_name")
+        return langgraph.classify_chain(name, node, agent, output)
+    return langgraph.classify_tool(name, output) if kind == "tool" else (kind, name)
 
 
 def messages(span: Span, side: Side) -> list[Message]:
