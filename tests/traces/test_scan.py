@@ -1,14 +1,20 @@
 import gzip
 import json
 
+from tests.support.endpoint import Endpoint
 from tests.support.programs import esd
-from tests.traces.spans import RECORDINGS
+from tests.traces.spans import RECORDINGS, recording
 
 SHORTCUT = RECORDINGS / "agents_sdk_shortcut.otlp.jsonl"
 
 
 def lines(result):
     return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def week():
+    (trace_id,) = {span.trace_id for span in recording("agents_sdk_shortcut")}
+    return "".join(SHORTCUT.read_text().replace(trace_id, f"{n:032x}") for n in range(1, 60))
 
 
 def test_report_shows_the_riskiest_runs_and_the_flag_rates():
@@ -18,6 +24,7 @@ def test_report_shows_the_riskiest_runs_and_the_flag_rates():
     assert result.returncode == 0
     for expected in ("2 runs: 1 flagged", "1,840 tokens", "coordinator", "gpt-4o-mini", "50.0%"):
         assert expected in result.stdout
+    assert " \n" not in result.stdout
     assert result.stderr.count("Lone LLM calls, which are not runs: 5") == 1
 
 
@@ -56,8 +63,21 @@ def test_limits_pinned_in_the_settings_file_decide(tmp_path):
 
 
 def test_baseline_saved_by_one_scan_starts_the_next():
-    (trace_id,) = {one["trace_id"] for one in lines(esd("scan", "--json", SHORTCUT))}
-    week = "".join(SHORTCUT.read_text().replace(trace_id, f"{n:032x}") for n in range(1, 60))
-    assert esd("scan", "-", "--save-baseline", "normal.json", input=week).returncode == 0
+    assert esd("scan", "-", "--save-baseline", "normal.json", input=week()).returncode == 0
     (assessment,) = lines(esd("scan", "--json", SHORTCUT, env={"ESD_BASELINE": "normal.json"}))
+    assert assessment["basis"] == "baseline"
+
+
+def test_baseline_file_that_the_scan_is_to_write_need_not_exist_yet(tmp_path):
+    env = {"ESD_BASELINE": "normal.json"}
+    assert "normal.json: No such file" in esd("scan", SHORTCUT, "--save-baseline", "other.json", env=env).stderr
+    assert esd("scan", SHORTCUT, "--save-baseline", tmp_path / "normal.json", env=env).returncode == 0
+    assert esd("scan", SHORTCUT, env=env).returncode == 0
+
+
+def test_baselines_come_from_a_server_when_the_setting_is_its_address(tmp_path):
+    assert esd("scan", "-", "--save-baseline", "normal.json", input=week()).returncode == 0
+    with Endpoint() as server:
+        server.respond = lambda exchange, _: exchange.send((tmp_path / "normal.json").read_bytes())
+        (assessment,) = lines(esd("scan", "--json", SHORTCUT, env={"ESD_BASELINE": server.base_url}))
     assert assessment["basis"] == "baseline"

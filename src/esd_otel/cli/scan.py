@@ -15,7 +15,9 @@ from esd_otel.cli import terminal
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+    from esd_otel.checks import Baselines
     from esd_otel.model import Run
+    from esd_otel.settings import Settings
     from esd_otel.traces.spool import Spool
 
 app = typer.Typer()
@@ -36,11 +38,11 @@ def scan(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every assessment, one object a line.")] = False,
     top: Annotated[int, typer.Option(min=0, help="How many of the riskiest runs to show.")] = 10,
-    baseline: Annotated[str | None, typer.Option(metavar="FILE", help="Start from these baselines.")] = None,
+    baseline: Annotated[str | None, typer.Option(metavar="FILE|URL", help="Start from these baselines.")] = None,
     save_baseline: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the baselines learnt.")] = None,
 ) -> None:
     """Assess the runs in saved traces."""
-    from esd_otel.checks import Assessor, Baselines
+    from esd_otel.checks import Assessor
     from esd_otel.cli.scan_report import Report
     from esd_otel.errors import InputError
     from esd_otel.settings import load_settings
@@ -50,11 +52,14 @@ def scan(
     if not paths and sys.stdin.isatty():
         raise InputError("Name a trace file or a folder of them, or pipe one in.")
     settings = load_settings(baseline=baseline)
-    assessor = Assessor(settings, Baselines.load(Path(settings.baseline)) if settings.baseline else None)
+    assessor = Assessor(settings, _starting_baselines(settings, save_baseline))
     report = Report(top)
 
     with closing(Spool()) as spool, terminal.progress() as progress:
         all_read = _read(paths or [_STANDARD_INPUT], spool, progress)
+        if as_json and sys.stdout.isatty():
+            # The bar would be drawn over the results.
+            progress.stop()
 
         def runs() -> Iterator[Run]:
             for spans in progress.track(spool, description="Assessing"):
@@ -67,16 +72,30 @@ def scan(
             if as_json:
                 terminal.print_json(assessment.to_dict())
 
-    if not as_json:
-        report.show()
-    report.show_notes(all_read=all_read)
-    if save_baseline and report.runs:
-        assessor.baselines.save(save_baseline)
-        terminal.say(f"Saved the baselines. Set ESD_BASELINE={save_baseline} to start from them.")
-    elif save_baseline:
+    try:
+        # First, so that they are saved even if the report's reader stops early.
+        if save_baseline and report.runs:
+            assessor.baselines.save(save_baseline)
+    finally:
+        if not as_json:
+            report.show()
+        report.show_notes(all_read=all_read)
+    if save_baseline and not report.runs:
         raise InputError(f"No runs to learn from, so {save_baseline} was not written.")
+    if save_baseline:
+        terminal.say(f"Saved the baselines. Set ESD_BASELINE={save_baseline} to start from them.")
     if not all_read:
         raise typer.Exit(2)
+
+
+def _starting_baselines(settings: Settings, to_save: Path | None) -> Baselines | None:
+    if not settings.baseline:
+        return None
+    if to_save and not to_save.exists() and to_save.resolve() == Path(settings.baseline).expanduser().resolve():
+        return None
+    from esd_otel.sdk.baseline_source import read_baselines
+
+    return read_baselines(settings.baseline, settings)
 
 
 def _read(paths: list[Path], spool: Spool, progress: Progress) -> bool:
@@ -106,7 +125,7 @@ def _read_file(path: Path, spool: Spool, progress: Progress) -> bool:
     problems = 0
     with open(sys.stdin.fileno() if piped else path, "rb", closefd=not piped) as file:
         size = None if piped else path.stat().st_size or None
-        task = progress.add_task(f"Reading {name}", total=size)
+        task = progress.add_task(terminal.plain(f"Reading {name}").plain, total=size)
         for item in read_spans(file):
             if not isinstance(item, Problem):
                 spool.add(item)

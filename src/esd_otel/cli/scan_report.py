@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from rich import box
-from rich.console import Group, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -59,8 +59,8 @@ class Report:
         if self._riskiest:
             out.print("\nRiskiest runs", style="bold")
         for _, _, assessment in sorted(self._riskiest, reverse=True):
-            out.print(Padding(Group(*_describe(assessment)), (1, 0, 0, 1), expand=False))
-        out.print(self._rates())
+            _print_trimmed(out, Padding(Group(*_describe(assessment)), (1, 0, 0, 1)))
+        _print_trimmed(out, self._rates())
 
     def show_notes(self, *, all_read: bool) -> None:
         for because, count in self._unknown_because.most_common(3):
@@ -96,6 +96,14 @@ class Report:
                 )
             table.add_section()
         return table
+
+
+def _print_trimmed(out: Console, block: RenderableType) -> None:
+    """Rich fills a block's lines with spaces, which wrap in a narrower window and clutter a saved report."""
+    for segments in out.render_lines(block, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        out.print(line, soft_wrap=True)
 
 
 def _describe(assessment: Assessment) -> Iterator[RenderableType]:
