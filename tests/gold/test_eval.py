@@ -9,6 +9,8 @@ import pytest
 from tests.gold.support import EXAMPLE, case, evaluate, results, write, write_cases
 from tests.support.programs import ESD, esd, eventually
 
+# As a script's background jobs are.
+DEAF_TO_CTRL_C = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
 STUCK = """
     import asyncio, os, re, subprocess, sys, time
     from pathlib import Path
@@ -77,7 +79,7 @@ def test_an_interrupted_evaluation_keeps_what_it_finished_and_cannot_pass(stop):
     write("app.py", STUCK)
     write_cases(".", case("first"), case("sleeps"), case("last"))
     options = ["--agent", "app:agent", "--cases", "cases", "--out", "report.json", "--concurrency", "1"]
-    with subprocess.Popen([*ESD, "eval", *options], stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen([*DEAF_TO_CTRL_C, *ESD, "eval", *options], stderr=subprocess.PIPE, text=True) as process:
         eventually(lambda: Path("pids").exists() and results("."))
         process.send_signal(stop)
         said = process.communicate()[1]

@@ -54,9 +54,9 @@ def demo(
     settings = wiring.default_settings() if send is None else load_settings(prices=PRICES)
     with ExitStack() as stack:
         if serve or send is not None:
-            # These are how it is meant to end, and either must remove the server's files.
+            # These are how it is meant to end, and each must remove the server's files.
             stack.enter_context(suppress(KeyboardInterrupt))
-            for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
+            for name in {"SIGINT", "SIGTERM", "SIGHUP"} & set(dir(signal)):
                 signal.signal(getattr(signal, name), signal.default_int_handler)
         desk = stack.enter_context(wiring.live_desk(model) if live else scripted_desk())
         url = stack.enter_context(wiring.temporary_server(port)) if serve else send

@@ -51,8 +51,9 @@ def evaluate(
     evaluation = Evaluation(
         subject, load_cases(cases), load_configs(config or ()), load_settings(), repeat, concurrency, timeout
     )
-    # CI systems cancel a job with SIGTERM.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # CI systems cancel a job with either, and a script's background job starts out deaf to SIGINT.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     with progress() as bar:
         task = bar.add_task("Replaying", total=len(evaluation.cases) * len(evaluation.configs) * repeat)
         report = evaluation.run(out, lambda: bar.advance(task))
