@@ -9,6 +9,8 @@ import json
 from functools import cache
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from esd_otel.checks import Assessor
 from esd_otel.traces import without_text
@@ -77,3 +79,19 @@ def test_spans_stored_without_text_keep_their_effort_and_workflow(name):
         return run.workflow, run.signature.llm_requests, run.signature.tokens
 
     assert list(map(summary, runs_of(*map(without_text, recorded(name))))) == list(map(summary, runs(name)))
+
+
+KEYS = st.sampled_from(["messages", "goto", "update", "outputs", "output", "kwargs", "args", "data", "type", "name"])
+ODD_VALUES = st.recursive(
+    st.none() | st.floats() | st.sampled_from(["", "tool", "constructor", "\ud800", "FinalAnswerStep(output=\\"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@given(st.sampled_from(sorted(SERVED)), ODD_VALUES, st.booleans())
+def test_inputs_and_outputs_of_any_shape_leave_the_count_of_requests_alone(name, value, as_json):
+    keys = ("input.value", "output.value", "traceloop.entity.input", "traceloop.entity.output")
+    odd = dict.fromkeys(keys, json.dumps(value) if as_json else value)
+    found = runs_of(*(span._replace(attributes=span.attributes | odd) for span in recorded(name)))
+    assert [run.signature.llm_requests for run in found] == [requests for requests, _ in SERVED[name]]
