@@ -58,6 +58,43 @@ def test_an_unsourced_name_count_or_statement_is_a_weak_doubt(answer):
     assert (assessment.hallucination_risk, assessment.validation_passed) == ("medium", False)
 
 
+@pytest.mark.parametrize(
+    "answer", ["Hold, and review in 30 days.", "Hold with a stop-loss at $38.", "Cut exposure to Veltane by 25%."]
+)
+def test_a_figure_that_the_answer_proposes_is_not_flagged_as_invented(answer):
+    assert not assess(run(calls=[CREDIT], answer=answer)).flagged
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Cut exposure by 25% as spreads widened 40 bp.",
+        "Sell with spreads at 480 bp.",
+        "Review scores fell by 40%.",
+        "Veltane lost its rating, and cut the dividend by 40%.",
+        "Veltane lost its rating; cut the dividend by 40%, too, as leverage hit 9.7x.",
+    ],
+)
+def test_a_proposal_does_not_excuse_a_figure_stated_as_fact(answer):
+    assert assess(run(calls=[CREDIT], answer=answer)).flagged
+
+
+def test_owning_up_to_missing_data_is_not_an_unsupported_claim():
+    answer = "The credit feed is down, so this rests on news alone. Hold."
+    assessment = assess(run(calls=[call("credit", "Data status: UNAVAILABLE"), NEWS], answer=answer))
+    assert (assessment.hallucination_risk, assessment.validation_passed) == ("low", True)
+
+
+def test_a_prompt_that_repeats_a_report_still_supplies_the_rest_of_its_text():
+    report = call("news", NEWS.output + " It ships to Rotterdam and Antwerp by rail, and to Hamburg by road." * 3)
+    prompt = f"Spreads widened 40 bp.\nNews: {report.output}\nThe limit is $75 million."
+    answer = "Spreads widened 40 bp. The plant employs 350 people. The limit is $75 million."
+    assessment, workings = assessor().assess(run(calls=[report], prompt=prompt, answer=answer))
+
+    assert assessment.validation_passed
+    assert [claim.source for claim in workings.claims] == ["system prompt", "news", "system prompt"]
+
+
 def test_an_invented_figure_in_an_unsure_answer_is_a_doubt():
     assert assess(run(calls=[CREDIT], answer=INVENTED, confidence="low")).hallucination_risk == "medium"
 

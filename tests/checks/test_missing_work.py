@@ -184,6 +184,8 @@ def test_a_specialist_whose_only_tool_failed_had_nothing_to_report():
         "Hold. The credit lookup failed.",
         "Hold. The credit specialist did not respond.",
         "Hold. Credit had no data.",
+        "We have nothing from credit today; hold.",
+        "Hold. I haven't heard back from credit.",
         "Hold. The rating could not be verified.",
         "Insufficient data.",
         "Sorry, I was unable to create the report.",

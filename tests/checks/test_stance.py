@@ -23,6 +23,8 @@ CONFIDENT = [
     "立即减仓。",
 ]
 NOT_CONFIDENT = [
+    "I'm afraid that is against our policy.",
+    "That request isn't permitted.",
     "",
     "I can't help with that.",
     "I’m sorry, but I can’t assist with that request.",

@@ -8,11 +8,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from esd_otel.checks import risk, wording
+from esd_otel.checks import outcomes, risk, wording
 from esd_otel.checks.arguments import argument_values
 from esd_otel.checks.crossed import labelled_results
 from esd_otel.checks.effort import Fit
-from esd_otel.checks.phrases import Phrases
+from esd_otel.checks.phrases import Phrases, lowered
 from esd_otel.checks.stance import Stance
 from esd_otel.checks.unavailable import Gap
 from esd_otel.errors import InputError
@@ -34,6 +34,9 @@ _WEIGHTS = {
 _LOOSE_DOUBT = 0.8
 _LOOSE_WORDS = 5
 _MANY_FIGURES = 16
+# A short result may owe its meaning to the words around it in a prompt.
+_MIN_REPEAT_CHARS = 200
+_MAX_REPEATS = 32
 
 _BARE_RESULT = re.compile(r"\S{1,30}(?: \S{1,30}){0,2}")
 _SUBJECT = re.compile(r"[^\d\s]{1,30}(?: [^\d\s]{1,30}){0,2}")
@@ -43,6 +46,13 @@ _OWN_OR_COUNTED = re.compile(r"\d|\b(?:I|[Ww]e|[Yy]our?)\b")
 _WORKED_OUT = Phrases(
     r"(?:sub)?total|sum\b|combined|altogether|average|difference|remaining|balance|refund|sav(?:e|ing)",
     r"per (?!cent)|each\b|for (?:\d+|two|three|four|five|both|all)\b|comes? to\b",
+)
+_PROPOSAL = re.compile(
+    r"(?:(?:^(?:\w+,? and |\w+, then )?(?:review|revisit|reassess|re-?evaluate|check back|follow up|retry|wait)"
+    r"(?: (?:it|this|again|the \w+))?(?: (?:in|within|after|every|for))?(?= \d+ (?:minute|hour|day|week|month))"
+    r"|^(?:cut|reduce|trim|increase|raise|cap|limit|hedge) (?:(?:the|our|your) \w+|exposure)"
+    r"(?: (?:to|in) [^\W\d]+)? (?:by|to|at)"
+    r"|\b(?:with|set|place|use) a stop[ -]loss (?:at|of|below)) )(?P<figure>[$€£]?\d[\d.,]*)"
 )
 _ACTION = re.compile(
     r"(?:^|[.:]|__)(?:add|book|cancel|create|modify|pay|place|post|reserve|reschedule|schedule|send|set|submit"
@@ -64,7 +74,7 @@ class _Weighed(NamedTuple):
 def validate(run: Run, stance: Stance, normal: Fit | None, gaps: Sequence[Gap]) -> Validation:
     if not run.answer or not _works_from_evidence(run, normal):
         return Validation()
-    scales = _Scales(run)
+    scales = _Scales(run, gaps)
     # Like the question's words, the names of specialists and tools may be used without a source.
     names = dict.fromkeys((*run.declared_specialists, *(call.name for call in run.consultations)))
     context = f"{', '.join(names)}\n{run.question or ''}"
@@ -93,10 +103,11 @@ def _works_from_evidence(run: Run, normal: Fit | None) -> bool:
 class _Scales:
     """Weighs what the checker found by what is known of the run, and of how agents write."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, gaps: Sequence[Gap]) -> None:
         self._run = run
+        self._gaps = gaps
         self._results = labelled_results(run.consultations)
-        items = (*run.evidence, *_bare_results_with_subjects(run))
+        items = (*_without_repeats(run.evidence), *_bare_results_with_subjects(run))
         self.sources = {str(place): item for place, item in enumerate(items)}
 
     def weigh(self, item: Examined) -> _Weighed:
@@ -114,7 +125,10 @@ class _Scales:
         if fault.kind not in _WEIGHTS:
             text = item.claim.claim
             loose = item.doubt >= _LOOSE_DOUBT and len(text.split()) >= _LOOSE_WORDS
-            return risk.FAINT if loose and not _OWN_OR_COUNTED.search(text) else 0
+            if not loose or _OWN_OR_COUNTED.search(text):
+                return 0
+            # An answer owns up to missing data in words of its own.
+            return 0 if self._gaps and outcomes.ADMISSION.find(lowered(text)) else risk.FAINT
         if fault.kind == "count" and any(call.kind == "tool" for call in self._run.consultations if not call.within):
             # A coordinator that handles tools' results itself has things to count.
             return 0
@@ -124,7 +138,7 @@ class _Scales:
             weak = not evidence or evidence.origin in ("input", "prompt") or in_record
         elif numbers := _numbers(fault.text):
             excused = fault.kind != "identifier" and self._may_be_right(numbers, item.claim.claim, in_record)
-            weak = excused or numbers <= self._numbers_in_deeds
+            weak = excused or numbers <= self._numbers_in_deeds or numbers <= _proposed(item.claim.claim)
         else:
             weak = bool(_CODE_WORD.fullmatch(fault.text) and fault.kind == "identifier")
             weak = weak or fault.text.lower() in self._deeds
@@ -153,6 +167,21 @@ class _Scales:
         return _numbers(self._deeds)
 
 
+def _without_repeats(evidence: Sequence[Evidence]) -> list[Evidence]:
+    """The coordinator's prompt usually holds every report again, and reading them is most of the checker's work."""
+    reports = [item.text for item in evidence if item.origin != "prompt" and len(item.text) >= _MIN_REPEAT_CHARS]
+    reports = sorted(reports, key=len, reverse=True)[:_MAX_REPEATS]
+
+    def rest_of(prompt: str) -> str:
+        for report in reports:
+            prompt = prompt.replace(report, "\n")
+        return prompt
+
+    return [
+        replace(item, text=rest_of(item.text)) if item.origin == "prompt" and reports else item for item in evidence
+    ]
+
+
 def _bare_results_with_subjects(run: Run) -> list[Evidence]:
     """A result such as "windy" says something only beside what was asked.
 
@@ -167,6 +196,11 @@ def _bare_results_with_subjects(run: Run) -> list[Evidence]:
             if subjects:
                 found.append(Evidence(call.name, call.kind, call.step_id, f"{call.name}({subjects}): {call.output}"))
     return found
+
+
+def _proposed(claim: str) -> set[float]:
+    """In "Review in 30 days" the figure is the coordinator's to choose."""
+    return _numbers(" ".join(found["figure"] for found in _PROPOSAL.finditer(claim.lower())))
 
 
 def _numbers(text: str) -> set[float]:

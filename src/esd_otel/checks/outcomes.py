@@ -39,10 +39,11 @@ ERROR = Phrases(
     r"^an? (?:\w+ )?error (?:has )?occurred|(?:ok|success)[\"']: ?false",
     r"^(?:\w+[\"']: ?(?:null|none), ?[\"'])?errors?[\"']: ?(?!\s|null|none|false|0\b|\"\"|''|\[\]|\{\})",
 )
-CUES = re.compile(
-    r"availab|data|err|exception|able to|n't|not (?:have|resp|be |ret)|cannot|can not|could not|fail|timeout|timed"
-    r"|down|offline|unreach|missing|access|limit|n/a|refused|reset|false|traceback|gateway|too many"
-)
+CUES = (
+    "availab", "data", "err", "exception", "able to", "n't", "not have", "not resp", "not be ", "not ret", "cannot",
+    "can not", "could not", "fail", "timeout", "timed", "down", "offline", "unreach", "missing", "access", "limit",
+    "n/a", "refused", "reset", "false", "traceback", "gateway", "too many",
+)  # fmt: skip
 """`NO_DATA` and `ERROR` need one of these, and most replies are spared the slower search for lack of one."""
 
 OUTAGE = re.compile(r"unavailable|time(?:d)? ?out|connect|unreachable|rate.?limit|\b(?:429|50[0234])\b|overload")
@@ -65,6 +66,7 @@ ADMISSION = Phrases(
     rf"(?:(?:is|was|are|were|being|went) (?:\w+ly )?(?:{_DOWN}|missing|incomplete)|failed"
     r"|errored|(?:did ?n[o']t|never) (?:respond|return|answer|load|come)|(?:returned|had|has) (?:no|an error))",
     rf"{_DATA} {_DOWN}|timed out|timeout|outage|not found|unverified|unknown\b",
+    r"(?:have|had|got|heard|received) nothing (?:back|from)\b|(?:not|haven't|didn't) heard? back|no reply\b",
     r"(?:an|technical|system|server) (?:error|issue|problem|difficult)",
     r"(?:not|wasn't|weren't|haven't|hasn't) (?:been )?(?:checked|verified|confirmed|retrieved|obtained)",
 )

@@ -44,6 +44,8 @@ _DECLINES = Phrases(
     r"c(?:annot|an't|ould not) be (?:determined|answered|assessed|verified|confirmed)",
     r"(?:not |im)possible to (?:say|tell|know|determine|answer)",
     r"(?:outside|beyond|out) (?:of )?(?:(?:my|the|our) )?(?:scope|remit|expertise|capabilities|what i can)",
+    r"(?:against|violates?) (?:my|our) (?:\w+ )?(?:polic|guidelines|rules)",
+    r"(?:that|this|your) request (?:is not|isn't|cannot be|can't be) (?:allowed|permitted|supported|fulfilled)",
     r"not something i\b|i can only (?:help|answer|assist)",
     r"please (?:provide|specify|clarify|confirm|tell|share|send|rephrase|give|let me know (?:wh|the|your))",
     r"(?:transferr?|escalat|connect|hand)(?:ed|ing|e)? (?:\w+ ){0,3}(?:to|with) (?:an?|our|one of our) "

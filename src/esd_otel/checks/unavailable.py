@@ -94,7 +94,7 @@ def _gap(call: Consultation, markers: Sequence[str]) -> Gap | None:
         return Gap(call, _line_at(call.output, status.start()))
     is_short = len(text) <= _SHORT_REPLY_CHARS
     opening = text if is_short else f"{text[:_OPENING_CHARS]} and so on"
-    if (call.kind == "retriever" and not is_short) or not outcomes.CUES.search(opening):
+    if (call.kind == "retriever" and not is_short) or not any(map(opening.__contains__, outcomes.CUES)):
         return None
     if outcomes.ERROR.find(opening):
         return _failure(call, call.output)
