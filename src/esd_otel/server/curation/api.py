@@ -123,6 +123,8 @@ def get_case(backend: BackendDep, case_id: str) -> Case:
         return store.get_case(connection, case_id)[0]
 
 
-@router.delete("/cases/{case_id}", summary="Withdraw a case, and reopen its nomination", status_code=204)
+@router.delete(
+    "/cases/{case_id}", summary="Withdraw a case, and reopen its nomination", status_code=204, response_model=None
+)
 def withdraw(backend: BackendDep, case_id: str) -> None:
     store.withdraw(backend.store, case_id)
