@@ -24,6 +24,7 @@ from typing import NamedTuple
 from esd_otel import check_grounding
 from esd_otel.grounding import CHECKERS
 from esd_otel.grounding.lexical.passages import read_line
+from esd_otel.grounding.lexical.words import forget_words
 
 CORPORA = ("ragtruth", "wice", "begin", "summedits")
 # The overlap baseline's AUROC as first measured, on each whole corpus, and the margin `lexical` should add to it.
@@ -41,7 +42,6 @@ class Outcome(NamedTuple):
     score: float
     flagged: bool
     seconds: float
-    has_claims: bool
 
 
 def load(folder, part):
@@ -87,7 +87,7 @@ def run(checker, source, response, question=None):
     seconds = time.process_time() - start
     if result.score is None:
         raise SystemExit(f"{checker} could not check a row: {result.error}")
-    return Outcome(result.score, result.verdict != "GROUNDED", seconds, bool(result.claims))
+    return Outcome(result.score, result.verdict != "GROUNDED", seconds)
 
 
 def report(name, checker, rows, outcomes):
@@ -107,22 +107,15 @@ def report(name, checker, rows, outcomes):
     )
 
 
-def report_claimless(checker, rows, outcomes):
-    """BEGIN counts small talk as ungrounded, where we find no claim and score 0. Show how much that decides."""
-    kept = [(row, item) for row, item in zip(rows, outcomes, strict=True) if item.has_claims]
-    if 0 < len(kept) < 0.99 * len(rows):
-        report("  rows with claims", checker, *zip(*kept, strict=True))
-
-
 def growth(rows):
     """One response against ever more text, with a figure that makes the checker read it all."""
     text = "\n".join(dict.fromkeys(row["source"] for row in rows))
     response = rows[0]["response"] + " It cost $7,351.17 on 3 March 1987."
-    print("\nlexical, as the source grows\n   source        ms  ms per 10 kB")
-    # The smallest fit in the cache of word stems, and so cost less for each byte.
+    print("\nlexical, as the source grows, with no word seen before\n   source        ms  ms per 10 kB")
     for size in (10_000, 100_000, 250_000, 500_000, 1_000_000):
         source = (text * (size // len(text) + 1))[:size]
-        seconds = min(run("lexical", source, response).seconds for _ in range(3))
+        # Only the smallest would fit in the cache of words, so none may use it.
+        seconds = min(forget_words() or run("lexical", source, response).seconds for _ in range(3))
         print(f"{size // 1000:6} kB {1000 * seconds:9.1f} {1e7 * seconds / size:13.2f}")
 
 
@@ -149,7 +142,6 @@ def main():
         for checker in checkers:
             outcomes = [run(checker, row["source"], row["response"], row["question"]) for row in rows]
             report(name, checker, rows, outcomes)
-            report_claimless(checker, rows, outcomes)
             if name.startswith("ragtruth"):
                 ragtruth_seconds[checker] += [item.seconds for item in outcomes]
 

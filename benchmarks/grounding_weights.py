@@ -2,26 +2,32 @@
 
     python -m benchmarks.grounding_weights DATA_FOLDER
 
-Labels are per response, so a response's signs are pooled as its score pools its claims: mostly the worst, partly the
-next two. The fit is logistic, with classes balanced, a small ridge penalty, and no sign of doubt allowed to reassure.
+Labels are per response, so a response's claims are pooled as its score pools them: their odds add as squares. The
+fit is logistic, with classes balanced, a small ridge penalty, and no sign of doubt allowed to reassure.
 Each set has its own intercept, since their annotators differ in strictness. The shipped BIAS is not fitted: it is
 set where faithful paraphrases among the examples stay supported.
 """
 
 import sys
 from collections import defaultdict
-from math import exp, sqrt
+from math import exp, log, sqrt
 from pathlib import Path
 
 from benchmarks.grounding import load
 from esd_otel.grounding.lexical import inquire
-from esd_otel.grounding.result import CLAIMS_SCORED, WEIGHT_OF_WORST_CLAIM
 from tests.support.examples import examples
 
-EMPHASIS = {"ragtruth summary": 1.5, "ragtruth data2txt": 0.7, "wice": 1.5, "begin": 2, "examples": 0.5}
+EMPHASIS = {
+    "ragtruth summary": 1.5,
+    "ragtruth data2txt": 0.5,
+    "wice": 1.2,
+    "begin": 2.5,
+    "summedits": 1.2,
+    "examples": 0.4,
+}
 REASSURING = {"figure_confirmed"}
-RIDGE = 0.002
-STEPS = 400
+RIDGE = 0.004
+STEPS = 300
 
 
 def signs_of(source, response, question=None):
@@ -29,18 +35,10 @@ def signs_of(source, response, question=None):
 
 
 def pooled(claims, weights):
-    if len(claims) == 1:
-        return claims[0]
-    # A soft maximum, so that the worst claim can change as the weights do.
-    odds = [exp(3 * sum(weights[name] * value for name, value in signs.items())) for signs in claims]
-    worst = sorted(zip(odds, claims, strict=True), key=lambda item: item[0])[-CLAIMS_SCORED:]
-    total = sum(odd for odd, _ in worst)
-    pool = defaultdict(float)
-    for odd, signs in worst:
-        share = WEIGHT_OF_WORST_CLAIM * odd / total + (1 - WEIGHT_OF_WORST_CLAIM) / len(worst)
-        for name, value in signs.items():
-            pool[name] += share * value
-    return pool
+    """The response's log-odds, and each claim's share in them."""
+    squares = [exp(2 * sum([weights[name] * value for name, value in signs.items()])) for signs in claims]
+    total = sum(squares)
+    return log(total) / 2, [square / total for square in squares]
 
 
 def fit(sets):
@@ -54,12 +52,14 @@ def fit(sets):
             ungrounded = sum(bad for _, bad in rows)
             drift = 0
             for claims, bad in rows:
-                signs = pooled(claims, weights)
-                level = intercepts[key] + sum(weights[name] * value for name, value in signs.items())
-                error = (1 / (1 + exp(-level)) - bad) / (2 * (ungrounded if bad else len(rows) - ungrounded))
+                level, shares = pooled(claims, weights)
+                chance = 1 / (1 + exp(-intercepts[key] - level))
+                error = (chance - bad) / (2 * (ungrounded if bad else len(rows) - ungrounded))
                 drift += error
-                for name, value in signs.items():
-                    gradient[name] += EMPHASIS.get(key, 1) * error * value
+                for signs, share in zip(claims, shares, strict=True):
+                    pull = EMPHASIS.get(key, 1) * error * share
+                    for name, value in signs.items():
+                        gradient[name] += pull * value
             intercepts[key] -= 3 * drift
         for name, slope in gradient.items():
             momentum[name] = 0.9 * momentum[name] + 0.1 * slope

@@ -86,6 +86,40 @@ def test_score_ranks_copy_then_paraphrase_then_invention_then_contradiction():
 
 
 @pytest.mark.parametrize(
+    "response", ["", "Hello!", "Hi there! How can I help you today?", "I don't know.", "Sorry, I am not sure."]
+)
+def test_reply_that_brings_nothing_up_scores_zero(response):
+    result = check_grounding(DEPOT, response)
+    assert (result.verdict, result.claims, result.score) == ("GROUNDED", (), 0)
+
+
+def test_questions_and_advice_raise_the_score_with_what_the_source_lacks_but_stay_grounded():
+    replies = ("Does it handle returns?", "Does it handle parcels?", "You should ask why the Porto branch burned down.")
+    results = [check_grounding(DEPOT, reply) for reply in replies]
+    assert {(result.verdict, result.claims) for result in results} == {("GROUNDED", ())}
+    assert 0 == results[0].score < results[1].score < results[2].score < 0.3
+
+
+def test_score_is_under_a_half_exactly_when_the_verdict_is_grounded():
+    results = [check_grounding(item.source, item.response) for item in EXAMPLES]
+    results.append(check_grounding(DEPOT, "The warehouse delivers to stores. " * 500))
+    assert all((result.score < 0.5) == (result.verdict == "GROUNDED") for result in results)
+
+
+def test_prose_may_retell_records_in_its_own_words_but_not_change_the_subject():
+    source = json.dumps([{"guest": number, "text": "Room was clean, breakfast was cold."} for number in range(8)])
+    retold = "Guests liked the clean room, though the cold breakfast spoiled the morning and drew complaints."
+    assert check_grounding(source, retold).verdict == "GROUNDED"
+    assert outcome(check_grounding(source, "Bees pollinate orchards.")) == "U"
+
+
+def test_respelled_figure_is_found_far_from_the_claims_words_among_many_figures():
+    source = " ".join(f"Revenue in week {week} was ${week * 7 + 100}." for week in range(1, 50)) + " Sum: 9,996,400."
+    assert check_grounding(source, "It came to $9.996 million.").verdict == "GROUNDED"
+    assert check_grounding(source, "It came to $9.896 million.").verdict != "GROUNDED"
+
+
+@pytest.mark.parametrize(
     ("response", "kind", "text"),
     [
         ("The depot ships 900 parcels to shops.", "figure", "900"),
@@ -123,6 +157,7 @@ def test_fact_at_the_end_of_a_long_source_is_found():
         '{"trucks": 14, "note": "cut off he',
         "\ufeffdepot;trucks\r\nLeeds;14\r\n",
         "Fleet report,,\ndepot,trucks,sales\nLeeds,14,900",
+        "depot, trucks\nLeeds, 14",
         "depot\ttrucks\nLeeds\t14",
         "- depot: Leeds\n  trucks: 14",
     ],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import hypot
 from typing import Any, Literal
 
 from esd_otel.model import Claim
@@ -11,8 +12,7 @@ from esd_otel.model import Claim
 Verdict = Literal["GROUNDED", "MIXED", "HIGH_RISK", "NOT_CHECKED"]
 
 _DOUBT_BY_STATUS = {"SUPPORTED": 0.0, "UNSUPPORTED": 0.75, "CONTRADICTED": 1.0}
-WEIGHT_OF_WORST_CLAIM = 0.7
-CLAIMS_SCORED = 3
+_SQUEEZE = 6
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -21,7 +21,7 @@ class GroundingResult:
 
     id: str | None = None
     score: float | None
-    """From 0 (supported) to 1; None when not checked."""
+    """From 0 (supported) to 1, and under 0.5 if `GROUNDED`; None when not checked."""
     verdict: Verdict
     claims: tuple[Claim, ...] = ()
     error: str | None = None
@@ -40,15 +40,20 @@ def from_claims(
     *,
     checker: str,
     doubts: Sequence[float] | None = None,
+    unverified: float = 0,
     token_count: int | None = None,
     cost_usd: float | None = None,
 ) -> GroundingResult:
-    """`doubts` grades each claim from 0 to 1, under 0.5 if supported; by default, by status."""
+    """`doubts` grades each claim from 0 to 1, under 0.5 if supported; by default, by status.
+
+    `unverified` is the doubt of what the response says outside its claims. It moves the score, never the verdict.
+    """
     if doubts is None:
         doubts = [_DOUBT_BY_STATUS[claim.status] for claim in claims]
+    verdict = _verdict(claims)
     return GroundingResult(
-        score=_score(doubts),
-        verdict=_verdict(claims),
+        score=round(pressed(_pooled([*doubts, unverified]), is_sound=verdict == "GROUNDED"), 4),
+        verdict=verdict,
         claims=tuple(claims),
         checker=checker,
         token_count=token_count,
@@ -64,13 +69,17 @@ def not_checked(
     )
 
 
-def _score(doubts: Sequence[float]) -> float:
-    """One invented claim spoils a response however many true ones surround it, so only the worst few count."""
-    if not doubts:
-        return 0.0
-    worst = sorted(doubts)[-CLAIMS_SCORED:]
-    mean = sum(worst) / len(worst)
-    return round(WEIGHT_OF_WORST_CLAIM * worst[-1] + (1 - WEIGHT_OF_WORST_CLAIM) * mean, 4)
+def pressed(doubt: float, *, is_sound: bool) -> float:
+    """The doubt, moved to its side of 0.5 in a way that keeps its order."""
+    return min(doubt, 0.399 + (doubt - 0.4) / _SQUEEZE) if is_sound else max(doubt, 0.5 + doubt / _SQUEEZE)
+
+
+def _pooled(doubts: Sequence[float]) -> float:
+    """Odds add as squares, so the worst claim counts most and no number of true ones can hide it."""
+    if max(doubts) >= 1:
+        return 1.0
+    odds = hypot(*(doubt / (1 - doubt) for doubt in doubts))
+    return odds / (1 + odds)
 
 
 def _verdict(claims: Sequence[Claim]) -> Verdict:

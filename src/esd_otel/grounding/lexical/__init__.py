@@ -19,9 +19,10 @@ from esd_otel.grounding.lexical.inquiry import Earlier, Fault, FaultKind, Inquir
 from esd_otel.grounding.lexical.names import check_identifiers, check_names
 from esd_otel.grounding.lexical.polarity import check_polarity
 from esd_otel.grounding.lexical.reading import Reading, blanked
-from esd_otel.grounding.lexical.scoring import doubt, is_too_loose
+from esd_otel.grounding.lexical.remarks import doubt_of_remarks
+from esd_otel.grounding.lexical.scoring import estimate, is_too_loose
 from esd_otel.grounding.lexical.wording import measure_wording, new_words
-from esd_otel.grounding.result import GroundingResult, from_claims, not_checked
+from esd_otel.grounding.result import GroundingResult, from_claims, not_checked, pressed
 from esd_otel.model import Claim, ClaimStatus
 
 if TYPE_CHECKING:
@@ -57,7 +58,9 @@ def check(
         examined = examine(sources, response, question)
     except InputError as error:
         return not_checked(str(error), checker="lexical")
-    return from_claims([item.claim for item in examined], checker="lexical", doubts=[item.doubt for item in examined])
+    claims, doubts = [item.claim for item in examined], [item.doubt for item in examined]
+    unverified = doubt_of_remarks(response, claims, sources.values())
+    return from_claims(claims, checker="lexical", doubts=doubts, unverified=unverified)
 
 
 def examine(sources: Mapping[str, str], response: str, question: str | None = None) -> list[Examined]:
@@ -98,7 +101,8 @@ def _without_citations(text: str) -> str:
 
 def _conclude(statement: Statement, inquiry: Inquiry) -> Examined:
     faults = sorted(inquiry.faults, key=lambda fault: _GRAVEST_FIRST.index(fault.kind))
-    if not faults and is_too_loose(inquiry.signs, len(inquiry.new_terms)):
+    level = estimate(inquiry.signs)
+    if not faults and is_too_loose(inquiry, level):
         faults = [Fault("wording", statement.text, f"The source has nothing on {new_words(inquiry)}.")]
     passage = next(iter(inquiry.nearest), None)
     status: ClaimStatus = "SUPPORTED"
@@ -112,4 +116,4 @@ def _conclude(statement: Statement, inquiry: Inquiry) -> Examined:
         reason = "It matches the source." if passage else "Nothing in it differs from the source."
     evidence, source = (passage.text, passage.source or None) if passage else (None, None)
     claim = Claim(statement.text, status, reason, evidence, source, statement.start, statement.end)
-    return Examined(claim, doubt(inquiry.signs, supported=not faults), tuple(faults))
+    return Examined(claim, pressed(level, is_sound=not faults), tuple(faults))

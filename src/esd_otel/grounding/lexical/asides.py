@@ -5,9 +5,7 @@ from __future__ import annotations
 import re
 from typing import Literal
 
-from esd_otel.grounding.lexical.words import NOT, terms
-
-Aside = Literal["question", "lead-in", "admission", "confidence", "courtesy", "advice"]
+Aside = Literal["question", "lead-in", "admission", "confidence", "courtesy", "reaction", "advice"]
 
 
 def _any_of(*patterns: str) -> str:
@@ -23,10 +21,13 @@ _COURTESY = _any_of(
     r"(?:great|perfect|excellent|wonderful|understood|got it|alright|done)(?= ?[!,.])",
     r"(?:that's a )?(?:good|great) (?:question|news)|you ?(?:'re|are) (?:\w+ )?welcome",
     "(?:best|kind|warm) (?:regards|wishes)|regards|sincerely|cheers",
-    r"have an? (?:\w+ ){1,4}(?:day|trip|flight|evening|weekend|one)",
+    r"have an? (?:\w+ ){1,4}(?:day|trip|journey|stay|time|flight|evening|night|week|weekend|one)",
     rf"(?:{_WE} )?(?:so |very )?(?:sorry|apologi[sz]e|(?:be )?(?:glad|happy|here) to|glad)",
     rf"(?:{_WE} )?hope (?:this|that|it|you|your|the|to)",
-    rf"{_WE} (?:understand|appreciate|wish you|empathi[sz]e|can help)",
+    rf"{_WE} (?:understand|appreciate|wish (?:you|i)|empathi[sz]e|can help)",
+    r"(?:it(?:'s| is| was) )?(?:nice|good|great|lovely|pleased) to (?:meet|hear|see|talk|chat)",
+    r"congratulations|congrats|well done|welcome(?= back| to| ?[!,.])|(?:see you|talk (?:to you )?(?:soon|later))",
+    "(?:happy|merry) (?:holidays|birthday|new year|christmas|travels)",
     "let (?:me|us)|let's|feel free|(?:do not|don't) hesitate",
     "(?:i|we)(?:'ll| will) (?:now )?(?:check|look|help|try|need)",
 )
@@ -34,25 +35,38 @@ _ADVICE = _any_of(
     rf"{_WE} (?:recommend|suggest|advise|encourage|urge|need)|(?:my|our) (?:advice|recommendation|suggestion)",
     r"""(?:recommend(?:ation|ed action|ed)?|advice|suggestion|tip|next steps?|action|decision)(?=["*]*:)""",
     r"(?:you|we) (?:\w+ )?(?:should(?! know| be (?:aware|fine)| note)|ought to|could)",
+    r"you(?:'ll| will)? need to (?:check|ask|contact|call|confirm|consult)",
+    r"(?:you|we)(?:'d| had) better|(?:maybe|perhaps) (?:you|call|ask|try|check|wait)|\w+ should consider",
     r"(?:you|we) (?:\w+ )?(?:may|might) (?:also )?(?:want|wish|like|consider|try)",
     r"it(?: is|'s| would be| may be| might be) (?:\w+ )?(?:advisable|recommended|best|wise|prudent|worth(?! not))",
-    r"it(?: is|'s| would be| may be| might be) a good idea",
+    r"it(?: is|'s| would be| may be| might be) (?:a good idea|(?:helpful|better|safer|sensible|smart) to)",
     "recommend|please|kindly|consider|(?:make|be) sure|remember to|try|should you|if there(?: is|'s) anything",
     r"if you(?:'d like| (?:\w+ )?(?:need|have any|would like|want|wish|decide|prefer|can|could))",
     "for (?:more|further) (?:information|details|help|assistance)",
 )
 _OPENER = re.compile(
-    r"(?:(?:and|but|so|also|however|therefore|overall|finally|otherwise|unfortunately|note|well|yes)\b[ ,:]*){0,3}"
+    r"(?:(?:and|but|so|also|however|therefore|overall|finally|otherwise|unfortunately|note|well|yes"
+    r"|i think)\b[ ,:]*){0,3}"
     rf"(?:(?P<courtesy>{_COURTESY}\b|你好|您好|谢谢|感谢|抱歉|对不起|希望|祝)"
     rf"|(?P<advice>{_ADVICE}\b|(?:我们?)?建议|请|如有)"
     r"""|(?:(?:my|overall) )?confidence(?:[ _](?:level|score))?["*]*(?::| is))"""
+)
+_REACTION = re.compile(
+    r"(?:(?:oh|wow|yes|yeah),? )?(?:(?:that|this) ?(?:'s|is|sounds)|sounds|how|what) "
+    r"(?:an? |so |very |really |pretty )*"
+    r"(?:good|great|nice|cool|amazing|awesome|interesting|wonderful|right|true|correct|fine|fun|sad|shame|pity)"
+    r"(?: idea| point| choice| plan| to me| to hear)?[ .!]*|(?:wow|i agree|i see|me too|same here)[ .!]*"
+)
+_OFFER_OF_HELP = re.compile(
+    r"(?:\w+(?: there)?, )?(?:(?:how|what) (?:else )?(?:can|may) (?:i|we) (?:help|assist|do)|how are you"
+    r"|(?:is there )?anything else)[a-z' ]{0,40}\?"
 )
 _VERB = r"(?:is|are|was|were|has|have|\w+ed)\b"
 # `Review the contract` is a command; `Review scores are high` and `Buy 500 shares` are checked.
 _COMMAND = re.compile(
     "(?:always |never |just )?"
-    "(?:ask|avoid|buy|call|(?:double-)?check|confirm|consult|contact|cut|do not|don't|ensure|escalate|follow|hold"
-    "|keep|monitor|reach out|reduce|review|see|seek|sell|speak|talk|verify|visit|wait|watch)"
+    "(?:ask|avoid|bring|buy|call|(?:double-)?check|confirm|consult|contact|cut|do not|don't|ensure|escalate|follow|hold"
+    "|keep|monitor|reach out|reduce|review|see|seek|sell|speak|take (?:a|an|the|your)|talk|verify|visit|wait|watch)"
     rf"(?:[.!]?$| (?!of\b|{_VERB}|\w+ {_VERB})\D*$)"
 )
 _ADMISSION = re.compile(
@@ -67,7 +81,10 @@ _ADMISSION = re.compile(
         rf"(?: \w+){{0,2}} (?:do|does|did){_NOT} (?:\w+ly )?"
         "(?:say|mention|specify|state|provide|contain|give|indicate|include|list|cover)",
         r"\bnone of the (?:sources|passages|documents)",
-        r"\b(?:no|not enough|insufficient) (?:\w+ )?(?:information|data|mention|details|idea)\b",
+        r"\b(?:no|not enough|insufficient) (?:\w+ )?(?:information|data|mention|details|idea)\b"
+        r"(?! (?:loss|breach|leak|(?:is|was|were|has been|will be) "
+        "(?:lost|stolen|leaked|exposed|shared|deleted|sold)))",
+        r"\b(?:hard|difficult|too early) to (?:say|tell|know)|\b(?:outside|beyond) (?:of )?my ",
         r"(?:\bnot|n't) (?:\w+ly |be )?"
         "(?:specified|mentioned|stated|known(?! as | for )|determined|clear (?:whether|if|from))",
         r"\b(?:is|are|remains?|'s) (?:unclear|unknown|unspecified)\b",
@@ -75,7 +92,9 @@ _ADMISSION = re.compile(
         "不知道|不清楚|不确定|无法(?:确定|回答|找到|确认)|没有(?:找到|提到|相关|足够)|未(?:提及|找到)",
     )
 )
-_ADMISSION_HINT = re.compile(r"un(?:cl|ce|kn|sp|su)|insuff|imposs")
+_ADMISSION_HINT = re.compile(
+    r"n't|not |no |none|never|un(?:ab|av|cl|ce|kn|sp|su)|insuff|imposs| to (?:say|tell|know)| my |不|没|未|无"
+)
 # `Spreads widened 40 bp and the cause is unclear` still states a figure.
 _FIGURE_THEN_CLAUSE = re.compile(r"\d\D*(?:,| and) ")
 _LEAD_IN = re.compile(r"\b(?:here(?: is| are|'s)|following|as follows|below|summary)\b|^\D*$")
@@ -88,11 +107,13 @@ def aside(text: str) -> Aside | None:
     """Which kind of aside the text is, if any."""
     text = text.lower().replace("’", "'").strip('*_"” ')
     if text.endswith(("?", "？")):
-        return "question"
+        return "courtesy" if _OFFER_OF_HELP.fullmatch(text) else "question"
     if text.endswith((":", "：")) and _LEAD_IN.search(text):
         return "lead-in"
-    if (NOT in terms(text) or _ADMISSION_HINT.search(text)) and (found := _ADMISSION.search(text)):
+    if _ADMISSION_HINT.search(text) and (found := _ADMISSION.search(text)):
         return None if _FIGURE_THEN_CLAUSE.search(text, 0, found.start()) else "admission"
+    if _REACTION.fullmatch(text):
+        return "reaction"
     text = _INTRODUCED.sub("", text)
     if opener := _OPENER.match(text):
         return "courtesy" if opener["courtesy"] else "advice" if opener["advice"] else "confidence"

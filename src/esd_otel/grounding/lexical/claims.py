@@ -9,7 +9,7 @@ from typing import NamedTuple
 from esd_otel.grounding.lexical.asides import INTRODUCTION, aside
 from esd_otel.grounding.lexical.passages import TABLE_RULE
 from esd_otel.grounding.lexical.sentences import sentences
-from esd_otel.grounding.lexical.words import NOT, terms
+from esd_otel.grounding.lexical.words import says_something
 
 
 class Statement(NamedTuple):
@@ -38,6 +38,7 @@ _MARKUP = re.compile(
 _TITLE = re.compile(r"#{1,6}\s|\*\*[^*]{1,60}(?<![.!])\*\*:?$|```|~~~")
 _ASSERTS = re.compile(r"\d|\b(?:is|are|was|were|has|have)\b")
 _SIGN_OFF = re.compile(r"(?i)(?:\w+ )?(?:regards|wishes|sincerely|thanks|cheers|best),")
+_CLOSING_TAG = re.compile(r"</\w{1,40}>$")
 _DIGIT = re.compile(r"\d")
 _LINE = re.compile(r"[^\n\r]+")
 
@@ -51,11 +52,7 @@ _MAX_FIELD_WORDS = 6
 def split_claims(response: str) -> list[Statement]:
     spans = _in_json(response) if _JSON_RESPONSE.match(response) else _in_text(response)
     statements = (Statement(response[start:end], start, end) for start, end in spans)
-    return [statement for statement in statements if _says_something(statement.text)]
-
-
-def _says_something(text: str) -> bool:
-    return any(term != NOT for term in terms(text))
+    return [statement for statement in statements if says_something(statement.text)]
 
 
 def _in_json(response: str) -> Iterator[tuple[int, int]]:
@@ -84,8 +81,7 @@ def _in_text(text: str) -> Iterator[tuple[int, int]]:
         if heads_table or is_title or is_signature or line.startswith("```"):
             continue
         offset = found.start() + body
-        line = re.sub(r"</\w{1,40}>$", "", line[body:])
-        for start, sentence in sentences(line):
+        for start, sentence in sentences(_CLOSING_TAG.sub("", line[body:])):
             for first, last in _asserted(sentence):
                 yield offset + start + first, offset + start + last
 
@@ -95,10 +91,11 @@ def _asserted(sentence: str) -> Iterator[tuple[int, int]]:
     if wrapper := _DID_YOU_KNOW.match(sentence):
         yield wrapper.end(), len(sentence)
         return
-    turns = list(_TURN.finditer(sentence))
-    parts = list(
-        zip([0, *(turn.end() for turn in turns)], [*(turn.start() for turn in turns), len(sentence)], strict=True)
-    )
+    parts, start = [], 0
+    for turn in _TURN.finditer(sentence):
+        parts.append((start, turn.start()))
+        start = turn.end()
+    parts.append((start, len(sentence)))
     kinds = [aside(sentence[start:end]) for start, end in parts]
     if not any(kinds):
         yield 0, len(sentence)

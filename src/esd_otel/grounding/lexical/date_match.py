@@ -59,7 +59,7 @@ def _is_given_in_pieces(inquiry: Inquiry, moment: Moment) -> bool:
     knows_month = inquiry.knows(stem(MONTHS[month - 1])) or (None, month, None) in inquiry.index.moment_parts
     if day is None:
         return knows_month and month not in inquiry.index.dated_months
-    for passage in inquiry.index.holding(str(day))[:8]:
+    for passage in inquiry.index.holding(str(day), 8):
         moments, _, figures = passage.reading.specifics
         if any(item.readings[0] == (None, month, day) for item in moments):
             return True

@@ -46,7 +46,7 @@ _ANY_FORM = re.compile(
     + ")"
     r"|(?<=\dt)(\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:z|[+-]\d\d:\d\d)?)"
 )
-_HINT = re.compile(r"\d(?:[-/.:]\d| ?[ap]\.?m| ?月| o')|noon|mid[dn]|jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec")
+_HINT = re.compile(r"\d(?:[-/:]\d|\.\d\d?[-–./]|\.\d\d(?: ?[-–]| to )| ?[ap]\.?m| ?月| o')|noon|mid[dn]|" + _MONTH)
 _PATTERNS = [re.compile(form) for form in (*_FORMS, r"(?P<h>\d\d):(?P<min>\d\d)")]
 
 

@@ -99,6 +99,9 @@ def _workings(target: Figure, wording: str, operands: Sequence[Figure]) -> Itera
         yield from _percentages([item for item in operands if item.unit != "%"], bool(subtracts))
         yield from ((100 - item.value, "100% - {}", (item,)) for item in alike if subtracts)
         return
+    wholes = [item for item in alike if target.noun and item.noun == target.noun]
+    rates = [item for item in operands if item.unit == "%"]
+    yield from ((whole.value * rate.value / 100, "{} of {}", (rate, whole)) for whole in wholes for rate in rates)
     yield from _scaled(wording, alike, operands)
     if adds:
         yield from (

@@ -8,10 +8,19 @@ from esd_otel.grounding.lexical.clauses import Flag
 from esd_otel.grounding.lexical.index import Passage
 from esd_otel.grounding.lexical.inquiry import Inquiry
 from esd_otel.grounding.lexical.passages import PATH_MARK
-from esd_otel.grounding.lexical.thesaurus import EVERYDAY, LIGHT, NEGATIVE_IN_SENSE, is_among, share_among
+from esd_otel.grounding.lexical.thesaurus import (
+    EVERYDAY,
+    LIGHT,
+    NEGATIVE_IN_SENSE,
+    STAGES,
+    STATUS,
+    is_among,
+    share_among,
+)
 from esd_otel.grounding.lexical.words import NOT, terms
 
 _NOT_STATED = re.compile(r"(?i)\b(?:if|unless|whether|once|wish\w*|would|could|will|consider|to (?:add|get|enable))\b")
+_STATE = re.compile(r"\b(?:is|are|was|were|been|has)(?: now| still| already)? (\w+)")
 _MAX_PLAIN_CLAUSE_TERMS = 7
 
 
@@ -20,6 +29,7 @@ def check_fields(inquiry: Inquiry) -> None:
         _check_flag(inquiry, term)
     if inquiry.nearest and ": " in inquiry.nearest[0].text and len(inquiry.claim.terms) <= _MAX_PLAIN_CLAUSE_TERMS:
         _check_word(inquiry, inquiry.nearest[0])
+        _check_stage(inquiry, inquiry.nearest[0])
 
 
 def _check_flag(inquiry: Inquiry, term: str) -> None:
@@ -68,8 +78,22 @@ def _names(inquiry: Inquiry, passage: Passage, flag: Flag, is_only_a_field: bool
     return share_among(parent, said) == 1 or (is_only_a_field and (flag.key[0] not in EVERYDAY or len(said) < 4))
 
 
+def _check_stage(inquiry: Inquiry, passage: Passage) -> None:
+    """`The order was cancelled` where the source has `status: shipped` and never says cancelled."""
+    claim = inquiry.claim
+    stages = claim.vocabulary & STAGES - inquiry.index.vocabulary
+    if not stages or inquiry.faults or NOT in claim.vocabulary or _NOT_STATED.search(claim.text):
+        return
+    if stages.isdisjoint(terms(" ".join(_STATE.findall(claim.text)))):
+        return
+    for field in passage.reading.clauses:
+        if not STATUS.isdisjoint(field.key[-1:]) and field.terms[-1] in STAGES - claim.vocabulary:
+            inquiry.fault("wording", claim.text, "The source gives another status.", passage)
+            return
+
+
 def _check_word(inquiry: Inquiry, passage: Passage) -> None:
-    """`The status is cancelled` where the source has `status: shipped` and never says cancelled."""
+    """`The colour is teal` where the source has `colour: red` and never says teal."""
     said, known = inquiry.claim.terms, inquiry.index.vocabulary
     new = [
         place for place, term in enumerate(said) if term.isalpha() and term not in LIGHT and not is_among(term, known)

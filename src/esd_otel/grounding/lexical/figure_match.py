@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 
+from esd_otel.grounding.lexical.derivation import are_alike
 from esd_otel.grounding.lexical.direction import direction
-from esd_otel.grounding.lexical.figures import Figure, currency_field
-from esd_otel.grounding.lexical.index import FEW_FIGURES, Located
+from esd_otel.grounding.lexical.figures import Figure, currency_field, find_figures
+from esd_otel.grounding.lexical.index import Located
 from esd_otel.grounding.lexical.inquiry import Inquiry
 from esd_otel.grounding.lexical.rivals import (
     comparable,
@@ -16,7 +17,7 @@ from esd_otel.grounding.lexical.rivals import (
     subject,
 )
 from esd_otel.grounding.lexical.rounding import fair_range, states
-from esd_otel.grounding.lexical.thesaurus import is_among
+from esd_otel.grounding.lexical.thesaurus import LIGHT, is_among
 from esd_otel.grounding.lexical.unstated import account_for
 from esd_otel.grounding.lexical.words import terms
 
@@ -24,6 +25,9 @@ _MAX_PLACES = 6
 _MAX_WORKED_OUT = 12
 """Past this many in one sentence, figures are only looked up."""
 _THREE_DIGITS = 100
+_AS_LONG_AS_A_CODE = 1e8
+_CLOSE = 0.011
+"""The width, as a share of its value, that a figure of three digits stands for."""
 _ORDINALS = dict(enumerate(terms("first second third fourth fifth sixth seventh eighth ninth tenth"), 1))
 _ANYTHING = frozenset(terms("people items units times others"))
 _TOP_OF_SCALE = re.compile(r"(?:\d ?/ ?|\bout of (?:a possible )?)$")
@@ -54,7 +58,7 @@ def _exact(inquiry: Inquiry, figure: Figure) -> Located | None:
     """The same digits, which can be found without reading every figure of the source."""
     digits = _digits(figure)
     holders = [passage for passage in inquiry.nearest if digits in passage.reading.vocabulary]
-    for passage in holders + inquiry.index.holding(digits)[:_MAX_PLACES]:
+    for passage in holders + inquiry.index.holding(digits, _MAX_PLACES):
         for given in passage.reading.specifics.figures:
             if states(figure, given):
                 return Located(given, passage)
@@ -73,6 +77,8 @@ def _is_given(inquiry: Inquiry, figure: Figure) -> bool:
         return True
     if figure.value in (5, 10, 100) and _TOP_OF_SCALE.search(inquiry.claim.text, 0, figure.start):
         return True
+    if figure.text == "1" and any("one" in passage.reading.spellings for passage in inquiry.nearest[:1]):
+        return True
     digits = figure.text.rstrip("stndrh")
     if digits != figure.text and digits.isdigit():
         return inquiry.knows(digits) or inquiry.knows(_ORDINALS.get(int(figure.value), ""))
@@ -87,14 +93,29 @@ def _loose(inquiry: Inquiry, figure: Figure) -> Located | None:
         return None
     if found := next((item for item in inquiry.nearby_figures if states(figure, item.figure)), None):
         return found
+    if figure.value >= _AS_LONG_AS_A_CODE and (found := _among_codes(inquiry, figure)):
+        return found
     if figure.unit == "year" or (figure.is_count and not figure.unit):
         return None
     low, high = fair_range(figure)
-    if high - low > figure.value * 0.011 and len(index.figures) > FEW_FIGURES:
-        low, high = figure.value * (1 - 1e-9), figure.value * (1 + 1e-9)
-    scales = (1, 0.01) if figure.unit == "%" else (1, 1 / figure.factor, 100)
-    candidates = (item for scale in scales for item in index.figures_from(low * scale, high * scale))
+    if high - low > figure.value * _CLOSE:
+        low = high = figure.value
+    candidates = index.few_figures or (
+        item
+        for item in index.figures_like(low / figure.factor, high / figure.factor)
+        if states(figure._replace(hedge="", step=min(figure.step, figure.value * _CLOSE)), item.figure)
+    )
     return next((item for item in candidates if states(figure, item.figure)), None)
+
+
+def _among_codes(inquiry: Inquiry, figure: Figure) -> Located | None:
+    """A long run of digits is taken for an identifier, but may be an amount, as in `revenue: 1234567890`."""
+    for passage in inquiry.nearest:
+        for code in passage.reading.specifics.identifiers:
+            for given in find_figures(code.text)[:1]:
+                if states(figure, given):
+                    return Located(given._replace(start=code.start), passage)
+    return None
 
 
 def _check_place(inquiry: Inquiry, figure: Figure, place: Located) -> None:
@@ -106,8 +127,8 @@ def _check_place(inquiry: Inquiry, figure: Figure, place: Located) -> None:
         inquiry.fault("polarity", text, f'The source has "{text}" going the other way.', place.passage)
     elif figure.is_money and not place.figure.unit and currency_field(place.passage.text) not in (None, figure.unit):
         inquiry.fault("other_figure", text, f'The source gives "{text}" in another currency.', place.passage)
-    elif may_be_misplaced(inquiry, figure, place):
-        holders = inquiry.index.holding(_digits(place.figure))[:_MAX_PLACES]
+    elif not _is_only_candidate(inquiry, place) and may_be_misplaced(inquiry, figure, place):
+        holders = inquiry.index.holding(_digits(place.figure), _MAX_PLACES)
         places = [
             (item, other) for other in holders for item in other.reading.specifics.figures if states(figure, item)
         ]
@@ -116,6 +137,14 @@ def _check_place(inquiry: Inquiry, figure: Figure, place: Located) -> None:
             contradict(inquiry, figure, *rival)
     elif _counts_something_else(inquiry, figure, place):
         inquiry.fault("wording", text, f'The source has "{text}" only of something else.', place.passage)
+
+
+def _is_only_candidate(inquiry: Inquiry, place: Located) -> bool:
+    """Its passage has all the claim's words, and no other figure of this kind."""
+    there = place.passage.reading
+    if not LIGHT.issuperset(inquiry.claim.vocabulary - there.vocabulary):
+        return False
+    return not any(item is not place.figure and are_alike(item, place.figure) for item in there.specifics.figures)
 
 
 def _has_other_sign(inquiry: Inquiry, figure: Figure, place: Located) -> bool:

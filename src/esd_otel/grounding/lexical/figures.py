@@ -59,7 +59,7 @@ _SCALES = {
 }
 DAY_SECONDS = 86_400
 _FACTORS: dict[str, dict[str, float]] = {
-    "%": {"%,％,percent,per cent,pct,percentage point,pp": 1, "bp,basis point": 0.01},
+    "%": {"%,％,percent,per cent,pct,percentage point,pp": 1, "bp,basis point,个基点,基点": 0.01},
     "USD": {"$,us$,usd,dollar,us dollar,美元": 1, "cent": 0.01},
     "EUR": {"€,eur,euro,欧元": 1},
     "GBP": {"£,gbp": 1},

@@ -5,11 +5,14 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-_HINT = re.compile(r"[@_]|[a-z.#-]\d|\d\d\d\d|\.[a-z]{2}")
-_CANDIDATE = re.compile(r"\(\d{3}\) ?\d{3}-\d{4}|#?[a-z0-9](?:[a-z0-9_@/+=?&%~-]+|[.:,](?=[a-z0-9/]))*+")
+# Opening with one class of characters lets the search skip over letters.
+_HINT = re.compile(r"[@_.:\d](?:(?<=[@_])|(?<=[a-z#-]\d)|(?<=\.)(?:[a-z]{2}|\d+\.\d)|(?<=\d)\d{8}|(?<=\b0)\d{3}|//)")
+_WORDS_OR_CANDIDATE = re.compile(
+    r"(?:[a-z]++,? )++|(\(\d{3}\) ?\d{3}-\d{4}|#?[a-z0-9](?:[a-z0-9_@/+=?&%~-]+|[.:,](?=[a-z0-9/]))*+)"
+)
 _IDENTIFIER = re.compile(
     r"""@[a-z] | :// | [a-z0-9]_[a-z0-9] | [a-z]{2}\.(?:com|org|net|io|gov|edu|txt|pdf|docx?|xlsx?|csv|json|py|md)\b
-    | ^\#\d{3} | ^\d{9} | ^0\d{3} | \d{3}-\d{3,4}-\d | ^\(       # long numbers and telephone numbers
+    | ^\#\d{3} | ^\d{9,}+(?<!000) | ^0\d{3} | \d{3}-\d{3,4}-\d | ^\(    # long numbers unless round; telephone numbers
     | ^\d+\.\d+\.(?!\d{4}$)\d                                    # versions, but not dates
     | ^\d+(?![ex][\d+-]+$|h\d+m)[a-z]+\d | ^\#?(?!(?:usd|eur|gbp|chf|x)\d)[a-z]+\d""",
     re.VERBOSE,
@@ -27,6 +30,6 @@ def find_identifiers(text: str, lowered: str) -> list[Identifier]:
         return []
     return [
         Identifier(found[0], found.start())
-        for found in _CANDIDATE.finditer(lowered)
-        if not found[0].isalpha() and (_IDENTIFIER.search(found[0]) or _PREFIXED_NUMBER.match(text, found.start()))
+        for found in _WORDS_OR_CANDIDATE.finditer(lowered)
+        if found[1] and (_IDENTIFIER.search(found[0]) or _PREFIXED_NUMBER.match(text, found.start()))
     ]

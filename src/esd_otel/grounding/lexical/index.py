@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
-from math import log
+from math import inf, log, log10
 from typing import NamedTuple
 
 from esd_otel.errors import InputError
@@ -25,8 +25,10 @@ MAX_LOOKED_AT = 64
 """Passages or figures considered in one look-up."""
 
 _MAX_SEARCH_TERMS = 32
+_FEW_PASSAGES = 6
+_NOISE = 1e-12
 _PRONOUN = re.compile(r"(?i)(?:its?|he|his|she|her|they|their|this)\b")
-_CAPITALISED_RUN = re.compile(r"[A-Z][\w.]*(?: (?:of |and |the |for )?[A-Z][\w.]*)*")
+CAPITALISED_RUN = re.compile(r"[A-Z][\w.]*(?: (?:of |and |the |for )?[A-Z][\w.]*)*")
 
 
 class Passage(NamedTuple):
@@ -44,6 +46,15 @@ class Located(NamedTuple):
     passage: Passage
 
 
+def _figures_in(passages: Iterable[Passage]) -> Iterator[Located]:
+    return (Located(figure, passage) for passage in passages for figure in passage.reading.specifics.figures)
+
+
+def _leading_digits(value: float) -> float:
+    """From 0 to 1, and the same for 0.042, 4.2 and 4,200."""
+    return log10(value) % 1
+
+
 class Index:
     def __init__(self, sources: Mapping[str, str], wanted: frozenset[str] | None = None) -> None:
         """If the terms to be searched for are known, naming them in `wanted` saves indexing the rest."""
@@ -54,33 +65,36 @@ class Index:
             self.passages += [Passage(name, position, reading) for position, reading in readings]
             if len(self.passages) > MAX_PASSAGES:
                 raise InputError(f"The source has more than {MAX_PASSAGES:,} sentences and records. Check it in parts.")
-        vocabularies = [passage.reading.vocabulary for passage in self.passages]
         self.names = Reading(" ".join(sources))
-        self.vocabulary = self.names.vocabulary.union(*vocabularies)
-        self._postings: defaultdict[str, list[int]] = defaultdict(list)
-        for position, vocabulary in enumerate(vocabularies):
-            for term in vocabulary if wanted is None else vocabulary & wanted:
-                self._postings[term].append(position)
+        self.vocabulary = self.names.vocabulary.union(*[passage.reading.terms for passage in self.passages])
+        indexed = self.vocabulary if wanted is None else wanted
+        self._postings: defaultdict[str, dict[int, None]] = defaultdict(dict)
+        """The positions of each term's passages, as a set that keeps their order."""
+        for _, position, reading in self.passages:
+            for term in indexed.intersection(reading.terms):
+                self._postings[term][position] = None
 
     def rank(self, text: str, limit: int) -> list[Passage]:
         """The passages that share most with the text, rare words counting most; best first."""
         return self.rank_terms(terms(text), limit)
 
     def rank_terms(self, wanted: Iterable[str], limit: int) -> list[Passage]:
-        scores: defaultdict[int, float] = defaultdict(float)
+        scores: dict[int, float] = {}
         known = [(len(found), term) for term in set(wanted) if (found := self._postings.get(term)) and term != NOT]
         for frequency, term in sorted(known)[:_MAX_SEARCH_TERMS]:
-            positions = self._postings[term]
+            positions: Iterable[int] = self._postings[term]
             weight = log(1 + len(self.passages) / frequency) * (0.3 if term in LIGHT else 1)
             if frequency > MAX_LOOKED_AT:
-                holders = [position for position in scores if term in self.passages[position].reading.vocabulary]
-                positions = holders or positions[:MAX_LOOKED_AT]
+                if scores and 2 * frequency > len(self.passages):
+                    # What most passages have tells none of them apart.
+                    break
+                positions = scores.keys() & self._postings[term].keys() or islice(positions, MAX_LOOKED_AT)
             for position in positions:
-                scores[position] += weight
+                scores[position] = scores.get(position, 0) + weight
         return [self.passages[position] for position in sorted(scores, key=scores.__getitem__, reverse=True)[:limit]]
 
-    def holding(self, term: str) -> list[Passage]:
-        return [self.passages[position] for position in self._postings.get(term, [])[:MAX_LOOKED_AT]]
+    def holding(self, term: str, limit: int = MAX_LOOKED_AT) -> list[Passage]:
+        return [self.passages[position] for position in islice(self._postings.get(term, ()), limit)]
 
     def context(self, passage: Passage) -> frozenset[str]:
         """The passage's terms and, if it opens with a pronoun, those of the sentence that it points back to."""
@@ -88,25 +102,44 @@ class Index:
             return passage.reading.vocabulary | self.passages[passage.position - 1].reading.vocabulary
         return passage.reading.vocabulary
 
-    def figures_from(self, low: float, high: float) -> list[Located]:
-        """Figures whose value, as written or in its base unit, lies in this range."""
-        values, figures = self._figures_by_value
-        first = bisect_left(values, low)
-        return figures[first : min(bisect_right(values, high), first + MAX_LOOKED_AT)]
+    def figures_like(self, low: float, high: float) -> Iterator[Located]:
+        """The figures of passages with a numeral in this range, wherever its decimal point is. No others are read."""
+        if not 0 < low <= high < inf:
+            return
+        for shift in (0, 1):
+            start = _leading_digits(low) - shift - _NOISE
+            first = bisect_left(self._numerals, (start,))
+            for digits, position in self._numerals[first : first + MAX_LOOKED_AT]:
+                if digits > start + log10(high / low) + 2 * _NOISE:
+                    break
+                yield from _figures_in([self.passages[position]])
+
+    @property
+    def is_short(self) -> bool:
+        """So short that it leaves nothing to sum up in other words."""
+        return len(self.passages) <= _FEW_PASSAGES
 
     @lazy
-    def figures(self) -> list[Located]:
-        return [Located(figure, passage) for passage in self.passages for figure in passage.reading.specifics.figures]
+    def is_records(self) -> bool:
+        """Whether nearly all of it is fields and values."""
+        return sum(": " in passage.text for passage in self.passages) > 0.8 * len(self.passages)
 
     @lazy
-    def _figures_by_value(self) -> tuple[list[float], list[Located]]:
-        distinct = {
-            (value, item.figure.unit, item.figure.value, bool(item.figure.noun)): item
-            for item in reversed(self.figures)
-            for value in (item.figure.value, item.figure.written)
-        }
-        keys = sorted(distinct)
-        return [key[0] for key in keys], [distinct[key] for key in keys]
+    def few_figures(self) -> list[Located]:
+        """Every figure of the sources; none if they have many."""
+        figures = list(islice(_figures_in(self.passages), FEW_FIGURES + 1))
+        return figures if len(figures) <= FEW_FIGURES else []
+
+    @lazy
+    def _numerals(self) -> list[tuple[float, int]]:
+        # Digits sort before letters.
+        numerals = {term for term in self.vocabulary if "0" < term < ":" and term.replace(".", "", 1).isdecimal()}
+        return sorted(
+            (_leading_digits(value), position)
+            for _, position, reading in self.passages
+            for numeral in numerals.intersection(reading.terms)
+            if (value := float(numeral))
+        )
 
     @lazy
     def moment_parts(self) -> frozenset[Parts]:
@@ -125,7 +158,7 @@ class Index:
     @lazy
     def initials(self) -> frozenset[str]:
         """Each abbreviation in the sources, and each that their names could be given."""
-        names = {name for passage in self.passages for name in _CAPITALISED_RUN.findall(passage.text)}
+        names = {name for passage in self.passages for name in CAPITALISED_RUN.findall(passage.text)}
         runs = {"".join(filter(str.isupper, name)) for name in names}
         return frozenset(run[start : start + size] for run in runs for start in range(len(run)) for size in range(2, 7))
 

@@ -6,21 +6,22 @@ import re
 from itertools import takewhile
 
 from esd_otel.grounding.lexical.dates import MONTHS, day_of
-from esd_otel.grounding.lexical.index import MAX_LOOKED_AT
+from esd_otel.grounding.lexical.index import CAPITALISED_RUN, MAX_LOOKED_AT
 from esd_otel.grounding.lexical.inquiry import Inquiry
 from esd_otel.grounding.lexical.reading import Reading
 from esd_otel.grounding.lexical.thesaurus import EVERYDAY, is_among, share_among
 from esd_otel.grounding.lexical.words import NOT, stem, terms
 
-_CAPITALISED = r"[A-ZÀ-ÖØ-ÞА-Я][^\W\d_]*(?:['’.-][A-Z][^\W\d_]*)*"
-_NAME = re.compile(rf"(?=[A-ZÀ-Я])(?<![\w'’-]){_CAPITALISED}(?: {_CAPITALISED})*")
+_CAPITAL = "[A-ZÀ-ÖØ-ÞА-Я]"
+_REST_OF_WORD = r"[^\W\d_]*(?:['’.-][A-Z][^\W\d_]*)*"
+_NAME = re.compile(rf"{_CAPITAL}(?<![\w'’-].){_REST_OF_WORD}(?: {_CAPITAL}{_REST_OF_WORD})*")
 _OPENS_PHRASE = re.compile(r"(?:^|(?<!\b[DMS][rst])(?<!Mrs)(?<!rof)[:.!?|(\"“*—–-])[\W_]*$")
 _ORDINARY_ENDING = re.compile(
     r"(?:ly|ing|ed|ions?|ments?|ness|ity|ies|ive|ous|ful|able|al|ance|ence|ers|ists|ure|ize)$"
 )
 _PEOPLE_ENDING = re.compile(r"(?:ian|an|ese|ish|i|ia|a|y|e)$")
 _NOT_ALPHANUMERIC = re.compile(r"https?://|www\.|[\W_]")
-_SCHEME = re.compile(r"https?://|www\.")
+_PREFIX = re.compile(r"https?://|www\.|^v(?=\d+\.\d)")
 _SHORT_SENTENCE_TERMS = 7
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _QUARTERS = {"q1": "first", "q2": "second", "q3": "third", "q4": "fourth"}
@@ -28,14 +29,18 @@ _QUARTERS = {"q1": "first", "q2": "second", "q3": "third", "q4": "fourth"}
 
 def check_identifiers(inquiry: Inquiry) -> None:
     for identifier in inquiry.claim.specifics.identifiers:
-        if not _is_known_identifier(inquiry, identifier.text):
+        # The writer chooses the keys of a JSON response.
+        is_key = identifier.start == 1 and inquiry.claim.text.startswith('":', len(identifier.text) + 1)
+        if not is_key and not _is_known_identifier(inquiry, identifier.text):
             inquiry.missing("identifier", inquiry.claim.quote(identifier))
 
 
 def _is_known_identifier(inquiry: Inquiry, text: str) -> bool:
-    pieces = terms(_SCHEME.sub("", text))
+    text = _PREFIX.sub("", text)
+    pieces = terms(text)
     bare = _NOT_ALPHANUMERIC.sub("", text)
-    if all(map(inquiry.index.names.vocabulary.__contains__, pieces)) or _holds(inquiry.question, pieces, bare):
+    at_hand = (*(passage.reading for passage in inquiry.nearest), inquiry.question)
+    if inquiry.index.names.vocabulary.issuperset(pieces) or any(_holds(item, pieces, bare) for item in at_hand):
         return True
     if text in _QUARTERS and all(map(inquiry.knows, terms(f"{_QUARTERS[text]} quarter"))):
         return True
@@ -48,7 +53,8 @@ def _is_known_identifier(inquiry: Inquiry, text: str) -> bool:
 def _holds(reading: Reading, pieces: list[str], bare: str) -> bool:
     """Punctuation may differ, but `482` is not the start of `4821`."""
     has_numbers = all(piece in reading.vocabulary for piece in pieces if piece[0].isdigit())
-    return has_numbers and bare in _NOT_ALPHANUMERIC.sub("", reading.text.lower())
+    text = reading.text.lower()
+    return has_numbers and (bare in text or bare in _NOT_ALPHANUMERIC.sub("", text))
 
 
 def check_names(inquiry: Inquiry, prose: str) -> set[str]:
@@ -60,8 +66,9 @@ def check_names(inquiry: Inquiry, prose: str) -> set[str]:
             continue
         words = name[0].split()
         unknown = [word for word in words if not all(term == NOT or inquiry.knows(term) for term in terms(word))]
-        initials = "".join(word[0] for word in words if terms(word)).lower()
-        is_abbreviated = len(initials) > 1 and initials in inquiry.index.vocabulary
+        whole = next((run for run in CAPITALISED_RUN.findall(prose) if name[0] in run), "")
+        initials = ("".join(word[0] for word in text.split() if terms(word)).lower() for text in (name[0], whole))
+        is_abbreviated = any(len(letters) > 1 and letters in inquiry.index.vocabulary for letters in initials)
         varied = [word for word in unknown if is_abbreviated or _has_other_form(inquiry, word)]
         settled.update(terms(" ".join(varied)))
         if _is_invented(inquiry, name, [word for word in unknown if word not in varied]):

@@ -13,7 +13,7 @@ from typing import Any
 from esd_otel.grounding.lexical.reading import Reading
 from esd_otel.grounding.lexical.sentences import MAX_SENTENCE_CHARS, sentences
 
-_JSON_START = re.compile(r"""\{\s{0,200}"|\[\s{0,200}["{\[]|\[(?<!.\[)(?=-?\d)""")
+_JSON_START = re.compile(r"""[{\[](?:\s{0,200}"|(?<=\[)\s{0,200}[{\[]|(?<=\[)(?<!.\[)(?=-?\d))""")
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
 # Each failed attempt can cost a pass over the text.
 _MAX_FAILED_DECODES = 8
@@ -21,7 +21,8 @@ _MAX_VALUE_CHARS = 160
 _MAX_KEY_CHARS = 80
 _LITERALS = {True: "true", False: "false", None: "null"}
 _MAX_CACHED_LINE_CHARS = 1000
-_TIGHT_SEPARATOR = re.compile(r";(?=\S)|,(?=\S)")
+_TIGHT_SEPARATOR = re.compile(r"[;,](?=\S)")
+_SHORT_CELLS = re.compile(r"[^,:]{1,24}+(?:, [^,:]{1,24}+)+(?<![.!?])")
 TABLE_RULE = " \t|:=*_-"
 _LIST_NUMBER = re.compile(r"\s{0,20}\d{1,2}[.)]\s")
 # Python prints a dictionary as {'name': 'text', 'other': 'text'}.
@@ -32,7 +33,8 @@ PATH_MARK = " › "
 def read_source(text: str, seen: set[str]) -> Iterator[Reading]:
     """`seen` gathers the sentences of long paragraphs, which prompts tend to repeat from reports; each is read once."""
     position = search_from = failures = 0
-    while failures < _MAX_FAILED_DECODES and (found := _JSON_START.search(text, search_from)):
+    may_hold_json = "{" in text or "[" in text
+    while may_hold_json and failures < _MAX_FAILED_DECODES and (found := _JSON_START.search(text, search_from)):
         try:
             data, end = _DECODER.raw_decode(text, found.start())
         except (ValueError, RecursionError):
@@ -81,7 +83,7 @@ def _cell_separator(line: str) -> str | None:
     if "|" in line or "\t" in line:
         return "|" if "|" in line else "\t"
     found = _TIGHT_SEPARATOR.search(line)
-    return found[0] if found else None
+    return found[0] if found else "," if _SHORT_CELLS.fullmatch(line) else None
 
 
 def _table(lines: list[str], separator: str) -> list[str]:

@@ -6,17 +6,27 @@ Matching negations sentence against sentence is noise, so clauses are compared, 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from esd_otel.grounding.lexical.clauses import Clause
 from esd_otel.grounding.lexical.index import Passage
 from esd_otel.grounding.lexical.inquiry import Inquiry
 from esd_otel.grounding.lexical.reading import Reading
-from esd_otel.grounding.lexical.thesaurus import LIGHT, NEGATIVE_IN_SENSE, is_among, opposite_among, share_among
+from esd_otel.grounding.lexical.thesaurus import (
+    LIGHT,
+    NEGATIVE_IN_SENSE,
+    STATUS,
+    is_among,
+    opposite_among,
+    opposites,
+    share_among,
+)
 from esd_otel.grounding.lexical.words import NOT
 
 _SHORT_CLAIM_TERMS = 5
+_OBJECT = re.compile(r"ed (?:it|them)\b")
 _CONDITION = re.compile(
     r"(?i)\b(?:if|unless|whether|until|except|otherwise|may|might|maybe|always|who"
     r"|hop(?:e|ing)|want|tried|trying|have to)\b|\?"
@@ -68,23 +78,36 @@ def _check_denial(inquiry: Inquiry, clause: Clause) -> None:
     asserted_in = None
     for passage in inquiry.nearest:
         same_subject = _has_subject(inquiry, clause, denied[0], passage)
-        for other in passage.reading.clauses:
-            words = frozenset(other.terms)
+        # `The FDA approved it` asserts as much of whatever was named before.
+        referred = inquiry.index.vocabulary.intersection(denied[1:]) if _OBJECT.search(passage.text) else frozenset()
+        for other, words in _with_listed_objects(passage.reading.clauses):
             share = share_among(denied, words)
             is_negative = (
                 other.denied or other.flag == "unknown" or not NEGATIVE_IN_SENSE.isdisjoint(words - set(denied))
             )
+            if other.denied and set(other.denied) <= set(clause.terms) - set(denied):
+                # `Labour is not covered` agrees with `covers parts but not labour`.
+                return
             if (share >= 0.5 and is_negative) or opposite_among(denied[0], words):
-                if same_subject or not asserted_in:
+                is_of_another_thing = asserted_in and share_among(denied[1:], words) == 0
+                if (same_subject or not asserted_in) and not is_of_another_thing:
                     return
-            elif share >= 0.75 and same_subject and not is_negative and not other.flag:
-                is_record = "›" in passage.text or "_" in passage.text
-                if not is_record and share_among(_core(other.terms), inquiry.claim.vocabulary) >= 0.4:
+            elif share_among(denied, words | referred) >= 0.75 and same_subject and not is_negative and not other.flag:
+                is_record = ("›" in passage.text or "_" in passage.text) and STATUS.isdisjoint(other.key[-1:])
+                topic = [term for term in _core(other.terms) if not term.isdigit()]
+                if not is_record and share_among(topic, inquiry.claim.vocabulary) >= 0.4:
                     asserted_in = asserted_in or passage
     if asserted_in and len(_core(clause.terms)) > 1:
         _contradict(inquiry, "The source asserts what this denies.", asserted_in)
     elif len(inquiry.claim.terms) <= _SHORT_CLAIM_TERMS and share_among(denied, inquiry.index.vocabulary) < 1:
         inquiry.fault("wording", inquiry.claim.text, "The source does not deny this.")
+
+
+def _with_listed_objects(clauses: Sequence[Clause]) -> Iterator[tuple[Clause, frozenset[str]]]:
+    """Each clause with its terms. In `lends books and DVDs`, the lone last word belongs to the clause before it."""
+    for clause, following in zip_longest(clauses, clauses[1:]):
+        is_listed = following and len(following.terms) == 1 and not (following.denied or clause.denied or clause.key)
+        yield clause, frozenset(clause.terms + following.terms if is_listed else clause.terms)
 
 
 def _check_assertion(inquiry: Inquiry, clause: Clause, passage: Passage) -> None:
@@ -143,8 +166,7 @@ def _check_opposites(inquiry: Inquiry, passage: Passage) -> None:
     """`fell` where the source, of the same thing, says `rose`."""
     claim, there = inquiry.claim, passage.reading.vocabulary
     for term in dict.fromkeys(claim.terms):
-        opposite = opposite_among(term, there)
-        if not opposite or opposite in claim.vocabulary:
+        if there.isdisjoint(opposites(term)) or opposite_among(term, there) in claim.vocabulary:
             continue
         clause = claim.clause_with(term)
         rest = [word for word in clause.terms if word != term and word not in LIGHT]

@@ -12,7 +12,8 @@ from esd_otel.grounding.lexical.figures import Figure, find_figures
 from esd_otel.grounding.lexical.identifiers import Identifier, find_identifiers
 from esd_otel.grounding.lexical.words import terms
 
-_PUNCTUATION = str.maketrans(dict.fromkeys('.,;:!?"()[]*-', " "))
+# Each character missing from the table would cost `translate` an exception.
+_PUNCTUATION = {code: " " if chr(code) in '.,;:!?"()[]*-' else chr(code) for code in range(128)}
 _T = TypeVar("_T")
 _NUMBER_WORDS = frozenset(
     terms("half third quarter fifth tenth dozen hundred thousand million billion trillion noon midday midnight")
@@ -45,7 +46,10 @@ class Reading:
     def __init__(self, text: str) -> None:
         self.text = text
         self.terms = terms(text)
-        self.vocabulary = frozenset(self.terms)
+
+    @lazy
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset(self.terms)
 
     @lazy
     def clauses(self) -> list[Clause]:
@@ -53,8 +57,7 @@ class Reading:
 
     @lazy
     def spellings(self) -> list[str]:
-        """Its words as written, in lower case."""
-        return self.text.lower().translate(_PUNCTUATION).split()
+        return spellings(self.text)
 
     @lazy
     def flags(self) -> dict[str, list[Flag]]:
@@ -90,6 +93,11 @@ class Reading:
 
     def quote(self, item: Figure | Moment | Identifier) -> str:
         return self.text[item.start : item.start + len(item.text)]
+
+
+def spellings(text: str) -> list[str]:
+    """Its words as written, in lower case."""
+    return text.lower().translate(_PUNCTUATION).split()
 
 
 def blanked(text: str, items: Iterable[Figure | Moment | Identifier]) -> str:

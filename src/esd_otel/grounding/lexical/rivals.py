@@ -20,6 +20,7 @@ Place = tuple[Item, Passage]
 _SAME_THING = 0.7
 _MAX_CANDIDATES = 32
 _MAX_RATIO_TO_BARE_NUMBER = 30
+_QUANTITY = frozenset(terms("qty quantity"))
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
@@ -48,6 +49,8 @@ def find_rival(inquiry: Inquiry, claimed: Item, candidates: Sequence[Place]) -> 
     about = subject(inquiry.claim, claimed) if candidates else []
     best, rival = _SAME_THING, None
     for given, passage in candidates[:_MAX_CANDIDATES]:
+        if _is_quantity_of(claimed, about, given, passage):
+            return given, passage
         if _measures_the_same(inquiry, claimed, given, passage):
             fit = _closeness(inquiry, claimed, about, given, passage)
             if fit > best and not _is_about_another(inquiry, claimed, passage):
@@ -60,7 +63,7 @@ def may_be_misplaced(inquiry: Inquiry, claimed: Item, place: Place) -> bool:
     if not inquiry.nearest or "=" in inquiry.claim.text:
         return False
     about = subject(inquiry.claim, claimed)
-    if not about or not any(share_among(about, passage.reading.vocabulary) == 1 for passage in inquiry.nearest[:2]):
+    if not about or not any(share_among(about, inquiry.index.context(passage)) == 1 for passage in inquiry.nearest[:2]):
         return False
     return share_among(about, frozenset(place[1].reading.clause_at(place[0].start).terms)) < 1
 
@@ -76,7 +79,7 @@ def proper_place(inquiry: Inquiry, claimed: Item, places: Sequence[Place], other
     ):
         return None
     rival = find_rival(inquiry, claimed, others)
-    if not rival or share_among(about, rival[1].reading.vocabulary) < 1:
+    if not rival or share_among(about, inquiry.index.context(rival[1])) < 1:
         return None
     clause = claim.clause_at(claimed.start)
     if any(term in clause.terms for term in terms(rival[0].text)[:1]):
@@ -85,10 +88,11 @@ def proper_place(inquiry: Inquiry, claimed: Item, places: Sequence[Place], other
 
 
 def _is_listed(claim: Reading, figure: Figure) -> bool:
-    """Which of a clause's several figures, such as the ends of a range, goes with which words can't be told."""
+    """Which of several figures, such as the ends of a range, goes with which words can't be told."""
     clause = claim.clause_at(figure.start)
+    has_words = any(term[0].isalpha() for term in clause.terms)
     return any(
-        item is not figure and item.unit == figure.unit and claim.clause_at(item.start) is clause
+        item is not figure and (not has_words or (item.unit == figure.unit and claim.clause_at(item.start) is clause))
         for item in claim.specifics.figures
     )
 
@@ -121,6 +125,15 @@ def _closeness(inquiry: Inquiry, claimed: Item, about: list[str], given: Item, p
     if names_field and not (isinstance(claimed, Figure) and claimed.is_count):
         return 0.6 + 0.4 * fit
     return fit if beside else 0
+
+
+def _is_quantity_of(claimed: Item, about: list[str], given: Item, passage: Passage) -> bool:
+    """`three cables` and `name: cable; qty: 2`."""
+    record = passage.reading
+    if not isinstance(claimed, Figure) or claimed.noun not in record.vocabulary or ": " not in record.text:
+        return False
+    is_quantity = not _QUANTITY.isdisjoint(record.clause_at(given.start).key)
+    return is_quantity and share_among(about, record.vocabulary) > 0.5
 
 
 def _measures_the_same(inquiry: Inquiry, claimed: Item, given: Item, passage: Passage) -> bool:

@@ -44,7 +44,7 @@ def fair_range(figure: Figure) -> tuple[float, float]:
     roundness = 10 ** (len(digits) - len(digits.rstrip("0")))
     slack = min(figure.step / 2, value * 0.1)
     if figure.hedge:
-        slack = max(min(figure.step * roundness / 2, value * 0.1), value * 0.02)
+        slack = max(min(figure.step * roundness / 2, value * 0.1), min(figure.step / 2, value * 0.2), value * 0.02)
     elif figure.written >= 1000 and roundness >= 100:
         slack = min(figure.step * roundness / 2, value * 0.03)
     return value - slack - noise, value + slack + noise

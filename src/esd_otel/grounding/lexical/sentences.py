@@ -19,7 +19,8 @@ def _just_read(abbreviations: str) -> str:
 
 _END = re.compile(
     rf"""[.!?。！？।](?:
-        (?<=[.!?]) (?=["'”’)\]*_]{{0,3}}\s) (?!{_just_read(_NEVER_LAST)})
+        (?<=[a-z]{{4}}\.) (?<!approx\.) (?=[ ][A-Z])    # the usual case, which no abbreviation fits
+        | (?<=[.!?]) (?=["'”’)\]*_]{{0,3}}\s) (?!{_just_read(_NEVER_LAST)})
             (?!(?=[ ]\d){_just_read(_BEFORE_A_NUMBER)}) (?!(?=[ ][a-z(]){_just_read(_BEFORE_LOWER_CASE)})
             (?!["”)][ ][a-z(]) ["'”’)\]*_]{{0,3}}
         | (?<=[a-z][a-z]\.) (?=[A-Z][a-z]+[ ])    # the space was lost

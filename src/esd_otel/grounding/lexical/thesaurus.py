@@ -21,6 +21,19 @@ LIGHT = frozenset(
 )
 """Words that frame a statement. Their absence from the source means nothing."""
 
+COMMENTARY = frozenset(
+    terms(
+        """acknowledge add addition advise announce argue ask assert believe cite claim comment conclude confirm discuss
+        emphasise explain explore express feel focus highlight illustrate imply inform insist observe outline point
+        recall recommend remark reveal stress tell think urge write author reader writer speaker
+        important importance notable notably significant key main overall essential crucial particular especially simply
+        basically clearly definitely highly largely mostly primarily ultimately potential possible possibly likely
+        relevant related regard aspect factor issue matter term variety range different specific further similar
+        involve consist contain receive experience consider remain continue result ensure help need hand case fact"""
+    )
+)
+"""Words that a writer adds in retelling. They count in finding a passage, but are never an invention."""
+
 _EVERYDAY_WORDS = """
     ability access account act action activity address adult advance age agent air airline airport animal apart
     approach art aspect asset attention attribute audience authority balance bank bar base basic bed board body box
@@ -68,6 +81,13 @@ NEGATIVE_IN_SENSE = frozenset(
 """Words that can do a negation's work, so that a clause with one may agree with a denial."""
 
 
+STATUS = frozenset(terms("status state"))
+STAGES = frozenset(
+    terms("approved cancelled closed completed delivered denied expired failed paid pending refunded rejected shipped")
+)
+"""Values of a status field, of which a thing has one at a time."""
+
+
 def is_among(term: str, others: frozenset[str]) -> bool:
     """Whether the term, or a word for the same thing, is one of `others`."""
     return term in others or (term in SYNONYMS and not SYNONYMS[term].isdisjoint(others))
@@ -79,12 +99,11 @@ def share_among(wanted: Sequence[str], others: frozenset[str]) -> float:
 
 
 def opposite_among(term: str, others: frozenset[str]) -> str | None:
-    opposites = _opposites(term)
-    return None if opposites.isdisjoint(others) else min(opposites & others)
+    return min(opposites(term) & others, default=None)
 
 
 @lru_cache(maxsize=8192)
-def _opposites(term: str) -> frozenset[str]:
+def opposites(term: str) -> frozenset[str]:
     # `in` and `im` negate adjectives (ineligible), but not verbs (inform, import).
     prefixes = ("un", "dis", "non", "in", "im", "ir") if term.endswith(_ADJECTIVE_ENDINGS) else ("un", "dis", "non")
     by_prefix = (term.removeprefix(prefix) if term.startswith(prefix) else prefix + term for prefix in prefixes)

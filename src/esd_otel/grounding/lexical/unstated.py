@@ -76,9 +76,8 @@ def _derivation(inquiry: Inquiry, figure: Figure, rival: Place | None) -> str | 
     pools = [list(reversed(inquiry.earlier.figures))]
     pools += ([item.figure for item in nearby if item.passage is passage] for passage in inquiry.nearest[:2])
     pools += [[item.figure for item in nearby], _column(inquiry)]
-    if len(index.passages) <= 10 * FEW_FIGURES and len(index.figures) <= FEW_FIGURES:
-        pools.append([item.figure for item in index.figures] + inquiry.question.specifics.figures)
-    for pool in pools:
+    pools.append([item.figure for item in index.few_figures] + inquiry.question.specifics.figures)
+    for pool in filter(None, pools):
         if working := derive(figure, wording, pool, counts):
             return working
     return _unannounced_total(inquiry, figure)
@@ -89,7 +88,7 @@ def _column(inquiry: Inquiry) -> list[Figure]:
     said = inquiry.claim.vocabulary
     keys = (passage.reading.clause_at(item.start).key for item, passage in inquiry.nearby_figures[:FEW_FIGURES])
     key = next((key for key in keys if key and key[-1] in said), None)
-    readings = [passage.reading for passage in inquiry.index.holding(key[-1])[:FEW_FIGURES]] if key else []
+    readings = [passage.reading for passage in inquiry.index.holding(key[-1], FEW_FIGURES)] if key else []
     return [
         item for reading in readings for item in reading.specifics.figures if reading.clause_at(item.start).key == key
     ]

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from functools import lru_cache
-from itertools import chain, pairwise
+from functools import lru_cache, reduce
+from itertools import pairwise
+from operator import iconcat
 
 HAN = "\u3400-\u9fff"
 _KANA = "\u3040-\u30ff"
@@ -22,7 +23,7 @@ NUMERAL = (
 )
 _ASCII_TOKEN = re.compile(rf"[A-Za-z]{{1,40}}(?:['-][A-Za-z]{{1,40}}){{0,3}}|{NUMERAL}")
 _TOKEN = re.compile(
-    rf"{_LETTER}{{1,40}}(?:['’-]{_LETTER}{{1,40}}){{0,3}}|{NUMERAL}|不[断仅但少错过同]|未来|无[线论]|[{HAN}]"
+    rf"{_LETTER}{{1,40}}(?:['’-]{_LETTER}{{1,40}}){{0,3}}|{NUMERAL}|不[断仅但少错过同]|未来|ません|なかった|ない|无[线论]|[{HAN}]"
     rf"|[\u30a0-\u30ff]{{1,20}}|[{_THAI_TO_KHMER}]{{1,200}}"
 )
 _WORD_PART = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[^A-Z-]+|[A-Z]")
@@ -36,7 +37,7 @@ NOT = "¬"
 
 _NEGATORS = frozenset(
     "not no never none neither nor without cannot nobody nothing nowhere lack lacks lacked lacking unable "
-    "dont doesnt didnt isnt cant wont 不 没 未 无 沒 無".split()
+    "dont doesnt didnt isnt cant wont 不 没 未 无 沒 無 ません なかった ない".split()
 )
 FUNCTION_WORDS = frozenset(
     """a an the and or but if then else so as of at by for from in into on onto to with within about around across
@@ -48,7 +49,7 @@ FUNCTION_WORDS = frozenset(
     really such some any each every both either other others another own same yet still even ever however therefore
     thus hence moreover furthermore additionally meanwhile nevertheless overall indeed actually well etc eg ie s t
     re ve ll d m th st nd rd one ones yes true ok okay oh now currently already approximately roughly nearly almost
-    once unfortunately sadly successfully mr mrs ms dr 的 了 是 在 和 与 及 或 也 都 就 而
+    yeah yep once unfortunately sadly successfully mr mrs ms dr 的 了 是 在 和 与 及 或 也 都 就 而
     着 其 这 那 该 此 有 为 于 对 把 被 个 们 之 以 将 已""".split()
 )
 _PARTICLES = frozenset({"in", "out", "up", "off"})
@@ -79,7 +80,7 @@ _IRREGULAR = {
     for form in forms.split()
 }
 _INFLECTION = re.compile(r"(?:(?<=..)ie[sd]|(?<=[^sui])s|(?<=..[^e])ed|(?<=...)ings?)$")
-_DERIVATION = re.compile(r"(?<=....)(?:i[sz]ation|ation|ment|ness|ally|ly|ity|ive|ion|ful|i[sz]e?|ate?|al|er|y|e)$")
+_DERIVATION = re.compile(r"(?:i[sz]ation|ation|ment|ness|ally|ly|ity|ive|ion|ful|i[sz]e?|ate?|al|er|y|e)$")
 
 
 class _TermsOfChunk(dict[str, tuple[str, ...]]):
@@ -87,7 +88,7 @@ class _TermsOfChunk(dict[str, tuple[str, ...]]):
 
     def __missing__(self, chunk: str) -> tuple[str, ...]:
         tokens = (_ASCII_TOKEN if chunk.isascii() else _TOKEN).findall(chunk)
-        found = tuple(chain.from_iterable(map(_terms_of_token, tokens)))
+        found = tuple([term for token in tokens for term in _terms_of_token(token)])
         if len(self) >= _MAX_REMEMBERED:
             self.clear()
         if len(chunk) <= _MAX_REMEMBERED_CHARS:
@@ -95,18 +96,34 @@ class _TermsOfChunk(dict[str, tuple[str, ...]]):
         return found
 
 
-_terms_of_chunk = _TermsOfChunk().__getitem__
+_remembered = _TermsOfChunk()
+terms_of_chunk = _remembered.__getitem__
+
+
+def forget_words() -> None:
+    _remembered.clear()
+    _terms_of_token.cache_clear()
 
 
 def terms(text: str) -> list[str]:
     """In order, with `NOT` for each negating word."""
-    return list(chain.from_iterable(map(_terms_of_chunk, text.split(" "))))
+    return reduce(iconcat, map(terms_of_chunk, text.split(" ")), [])
+
+
+def says_something(text: str) -> bool:
+    return any(term != NOT for chunk in text.split(" ") for term in terms_of_chunk(chunk))
 
 
 def stem(word: str) -> str:
     """A crude root: it need only be the same for the forms of one word."""
-    word = _IRREGULAR.get(word) or _INFLECTION.sub(lambda end: "y" if end[0][:2] == "ie" else "", word)
-    word = _DERIVATION.sub("", _DERIVATION.sub("", word))
+    if word in _IRREGULAR:
+        word = _IRREGULAR[word]
+    elif ending := _INFLECTION.search(word, len(word) - 4):
+        word = word[: ending.start()] + ("y" if ending[0][:2] == "ie" else "")
+    for _ in range(2):
+        if not (ending := _DERIVATION.search(word, max(len(word) - 7, 4))):
+            break
+        word = word[: ending.start()]
     if len(word) > 3 and (word[-1] == word[-2] or word[-1] == "e"):
         return word[:-1]
     return word
@@ -128,6 +145,8 @@ def _terms_of_token(token: str) -> tuple[str, ...]:
         if "\u0e00" <= token[0] <= "\u17ff" and re.match(f"[{_THAI_TO_KHMER}]", token):
             return tuple(map("".join, pairwise(token)))
         token = _ACCENTS.sub("", unicodedata.normalize("NFKD", token)).replace("’", "'")
+    if token.isalpha() and token[1:].islower():
+        return _terms_of_word(token.casefold())
     if token[:1].isdigit():
         whole, _, fraction = plain_numeral(token).partition(".")
         return (f"{whole.lstrip('0') or 0}.{fraction}".rstrip("0").rstrip("."),)
@@ -138,7 +157,7 @@ def _terms_of_token(token: str) -> tuple[str, ...]:
     if token.endswith("-free"):
         return (NOT, *_terms_of_token(token.removesuffix("-free")))
     token = re.sub(r"'(?:s|re|ve|ll|d|m)\b|'", "", token)
-    return tuple(chain.from_iterable(map(_terms_of_word, _words_in(token))))
+    return tuple(term for word in _words_in(token) for term in _terms_of_word(word))
 
 
 def _words_in(token: str) -> list[str]:
