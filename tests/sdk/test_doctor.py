@@ -43,7 +43,9 @@ def test_healthy_set_up_has_no_problem_and_every_topic_is_covered(diagnose):
         ("OTEL_PYTHON_DISABLED_INSTRUMENTATIONS", "openai", "instrumentors", "OTEL_PYTHON_DISABLED"),
         ("OPENINFERENCE_HIDE_OUTPUTS", "true", "content capture", "OPENINFERENCE_HIDE_OUTPUTS"),
         ("OTEL_TRACES_SAMPLER", "always_off", "sampling", "keeps 0%"),
-        ("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{free_port()}", "exporter", "cannot be reached"),
+        pytest.param(
+            "OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{free_port()}", "exporter", "cannot be reached", id="down"
+        ),
         ("OTEL_EXPORTER_OTLP_ENDPOINT", "127.0.0.1", "exporter", "http://"),
         ("OTEL_TRACES_EXPORTER", "zipkin", "exporter", "zipkin"),
         ("PROMETHEUS_MULTIPROC_DIR", "missing", "metrics", "not a folder"),

@@ -134,7 +134,7 @@ def test_a_span_that_makes_us_fail_does_not_lose_the_rest_of_its_request(server,
         (gzip.compress(b" " * 50 * LIMIT, 1), JSON, "gzip", 413, "once decompressed"),
         (zlib.compress(b" " * 50 * LIMIT, 1), PROTOBUF, "deflate", 413, "once decompressed"),
     ],
-    ids=lambda value: repr(value)[:20],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_request_gets_a_status_message_in_its_own_format(server, body, headers, encoding, status, cause):
     reply = post(server, body, headers, encoding)

@@ -153,7 +153,7 @@ def precision(connection: Connection, settings: Settings, workflow: str = "") ->
     return Precision(confirmed, released, confirmed / (confirmed + released) if confirmed or released else None)
 
 
-def _summed(connection: Connection, workflow: str, by: list[str], *where: ColumnElement[bool]) -> Sequence[Row[Any]]:
+def _summed(connection: Connection, workflow: str, by: list[str], *where: ColumnElement[bool]) -> Sequence[Any]:
     groups = [counts.c[name] for name in by]
     query = select(*groups, cast(func.sum(counts.c.n), BigInteger).label("total")).where(*where).group_by(*groups)
     return connection.execute(query.where(counts.c.workflow == workflow) if workflow else query).all()
