@@ -19,7 +19,7 @@ _COURTESY = _any_of(
     "hello|dear|greetings|good (?:morning|afternoon|evening|luck)|(?:good)?bye|take care|safe travels|enjoy",
     "thanks?|no problem|it was a pleasure|my (?:apologies|pleasure)",
     r"(?:great|perfect|excellent|wonderful|understood|got it|alright|done)(?= ?[!,.])",
-    r"(?:that's a )?(?:good|great) (?:question|news)|you ?(?:'re|are) (?:\w+ )?welcome",
+    r"(?:that's a )?(?:good|great) (?:question|news|choice)|you ?(?:'re|are) (?:\w+ )?welcome",
     "(?:best|kind|warm) (?:regards|wishes)|regards|sincerely|cheers",
     r"have an? (?:\w+ ){1,4}(?:day|trip|journey|stay|time|flight|evening|night|week|weekend|one)",
     rf"(?:{_WE} )?(?:so |very )?(?:sorry|apologi[sz]e|(?:be )?(?:glad|happy|here) to|glad)",
@@ -81,7 +81,7 @@ _ADMISSION = re.compile(
         rf"(?: \w+){{0,2}} (?:do|does|did){_NOT} (?:\w+ly )?"
         "(?:say|mention|specify|state|provide|contain|give|indicate|include|list|cover)",
         r"\bnone of the (?:sources|passages|documents)",
-        r"\b(?:no|not enough|insufficient) (?:\w+ )?(?:information|data|mention|details|idea)\b"
+        r"\b(?:no|\w+n't enough|not enough|insufficient) (?:\w+ )?(?:information|data|mention|details|idea)\b"
         r"(?! (?:loss|breach|leak|(?:is|was|were|has been|will be) "
         "(?:lost|stolen|leaked|exposed|shared|deleted|sold)))",
         r"\b(?:hard|difficult|too early) to (?:say|tell|know)|\b(?:outside|beyond) (?:of )?my ",

@@ -49,7 +49,9 @@ _NOT_A_DENIAL = re.compile(
 )
 _LIST_GOES_ON = re.compile(r"[^;:]{0,80}?\bn?or\b")
 _MAX_ITEM_TERMS = 3
-_FAILED_TO = re.compile(r"\b(?:fail(?:s|ed)?|refuse[sd]?|declined) to\b|\bno longer\b|\byet to\b")
+_FAILED_TO = re.compile(
+    r"\b(?:fail(?:s|ed)?|refuse[sd]?|declined) to(?= (?!about|around|just|nearly|an? )[a-z])|\bno longer\b|\byet to\b"
+)
 
 
 def find_clauses(text: str) -> list[Clause]:

@@ -27,6 +27,7 @@ from esd_otel.grounding.lexical.words import NOT
 
 _SHORT_CLAIM_TERMS = 5
 _OBJECT = re.compile(r"ed (?:it|them)\b")
+_PASSIVE_DENIAL = re.compile(r"\b(?:is|are|was|were) ?n[o']t \w+ed\W*$")
 _CONDITION = re.compile(
     r"(?i)\b(?:if|unless|whether|until|except|otherwise|may|might|maybe|always|who"
     r"|hop(?:e|ing)|want|tried|trying|have to)\b|\?"
@@ -126,7 +127,12 @@ def _check_assertion(inquiry: Inquiry, clause: Clause, passage: Passage) -> None
             set(item.denied) & set(shared) for item in inquiry.claim.clauses
         ):
             continue
-        if _is_what_was_denied(clause, other, passage, shared) and _has_subject(inquiry, clause, denied[0], passage):
+        # `Pets are not allowed` leaves unsaid who does not allow them.
+        is_passive = _PASSIVE_DENIAL.search(passage.text) and other.terms[0] == clause.terms[-1] != denied[0]
+        same_subject = is_passive and inquiry.index.vocabulary >= words
+        if _is_what_was_denied(clause, other, passage, shared) and (
+            same_subject or _has_subject(inquiry, clause, denied[0], passage)
+        ):
             _contradict(inquiry, "The source denies this.", passage)
 
 

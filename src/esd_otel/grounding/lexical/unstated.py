@@ -77,6 +77,8 @@ def _derivation(inquiry: Inquiry, figure: Figure, rival: Place | None) -> str | 
     pools += ([item.figure for item in nearby if item.passage is passage] for passage in inquiry.nearest[:2])
     pools += [[item.figure for item in nearby], _column(inquiry)]
     pools.append([item.figure for item in index.few_figures] + inquiry.question.specifics.figures)
+    if figure.noun == "point" and any(item.figure.unit == "%" for item in nearby):
+        figure = figure._replace(unit="%", noun="")
     for pool in filter(None, pools):
         if working := derive(figure, wording, pool, counts):
             return working

@@ -120,6 +120,7 @@ def stem(word: str) -> str:
         word = _IRREGULAR[word]
     elif ending := _INFLECTION.search(word, len(word) - 4):
         word = word[: ending.start()] + ("y" if ending[0][:2] == "ie" else "")
+        word = _IRREGULAR.get(word, word)
     for _ in range(2):
         if not (ending := _DERIVATION.search(word, max(len(word) - 7, 4))):
             break
