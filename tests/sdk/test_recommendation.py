@@ -2,6 +2,7 @@ import asyncio
 import json
 import logging
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -35,6 +36,17 @@ def test_second_conclude_returns_the_first_result_and_later_work_is_not_counted(
         assert rec.conclude(app.ask(9), confidence="low") is first
     assert app.assessments == [first]
     assert assemble(app.exported(), Settings()).runs[0].signature.llm_requests == 1
+
+
+def test_requests_timed_by_a_clock_ahead_of_ours_still_count(app):
+    usage = {"gen_ai.operation.name": "chat", "gen_ai.usage.input_tokens": 3_900, "gen_ai.usage.output_tokens": 100}
+    with recommendation("triage") as rec:
+        now, second = time.time_ns(), 10**9
+        for n in range(17):
+            app.tracer.start_span("chat", attributes=usage, start_time=now + n * second).end(now + (n + 1) * second)
+        assessment = rec.conclude("Hold.", confidence="high")
+    assert (assessment.llm_requests, assessment.token_count, assessment.flagged) == (17, 68_000, False)
+    assert Assessor(Settings()).assess(assemble(app.exported(), Settings()).runs[0])[0] == assessment
 
 
 def test_without_conclude_answer_and_confidence_are_inferred_at_exit(app, endpoint):

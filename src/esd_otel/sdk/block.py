@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from opentelemetry.sdk.trace import Span as LiveSpan
 
-from esd_otel.model import Assessment, Confidence
+from esd_otel.model import Assessment, Confidence, Span
 from esd_otel.sdk import engine
 from esd_otel.sdk.faults import Guard, say_once
 from esd_otel.sdk.open_runs import OpenRun
@@ -84,12 +84,14 @@ class Recommendation:
         """
         if self._verdict is None:
             ended = time.time_ns()
-            with self._guard():
-                self._state_confidence(confidence)
-            with self._guard():
-                self._state_answer(answer)
-            with self._guard():
-                self._set({names.CONCLUDED_AT: ended})
+            stated: dict[str, Any] = {names.CONCLUDED_AT: ended}
+            guard = self._guard()
+            with guard:
+                self._confidence = _level(confidence)
+            with guard:
+                stated |= self._read_answer(answer)
+            with guard:
+                self._set(stated | {names.CONFIDENCE: self._confidence} if self._confidence else stated)
             self._assess(None)
         return self.assessment
 
@@ -166,26 +168,15 @@ class Recommendation:
             text = names.REDACTED if pipeline.hide_inputs else self._fit(result[0])
             self._set({names.INPUT: text, "input.mime_type": result[1]})
 
-    def _state_confidence(self, confidence: Any) -> None:
-        self._confidence = stated_confidence(confidence)
-        if self._confidence:
-            self._set({names.CONFIDENCE: self._confidence})
-        elif confidence is not None:
-            say_once(
-                f"`conclude` ignored the confidence {confidence!r:.40}. Give low, medium, high or critical, or a "
-                "number from 0 to 1.",
-                topic="confidence",
-            )
-
-    def _state_answer(self, answer: Any) -> None:
+    def _read_answer(self, answer: Any) -> dict[str, str]:
         if self._span is None or self._pipeline is None or answer is None or not (result := result_text(answer)):
-            return
+            return {}
         text, mime_type = result
         kept = names.REDACTED if self._pipeline.hide_outputs else self._fit(text)
         if kept != text and not self._confidence and names.CONFIDENCE not in (self._span.attributes or ()):
             # The confidence may be in the part of the answer that the span will not hold.
-            self._state_confidence(confidence_in(text))
-        self._set({names.OUTPUT: kept, "output.mime_type": mime_type})
+            self._confidence = confidence_in(text)
+        return {names.OUTPUT: kept, "output.mime_type": mime_type}
 
     def _assess(self, ended: int | None, *, failed: bool = False) -> Verdict:
         self._verdict = None
@@ -193,6 +184,8 @@ class Recommendation:
             with self._guard():
                 spans, whole = self._engine.runs.read(self._run)
                 root = spans.get(self._run.root_id) or read_span(self._span)
+                if names.CONCLUDED_AT in self._attributes:
+                    self._conclude_after(spans.values())
                 attributes = {**root.attributes, **self._attributes}
                 spans[self._run.root_id] = root._replace(attributes=attributes, end_ns=ended)
                 run = run_at(root.span_id, spans.values(), self._pipeline.settings)
@@ -201,6 +194,12 @@ class Recommendation:
                 self._verdict = self._pipeline.assess(run)
         self._verdict = self._verdict or Verdict(self._unknown())
         return self._verdict
+
+    def _conclude_after(self, spans: Iterable[Span]) -> None:
+        """A span can carry a time of its own that is ahead of our clock. It came before the answer, and must count."""
+        latest = max([span.end_ns or span.start_ns for span in spans], default=0)
+        if latest > self._attributes[names.CONCLUDED_AT]:
+            self._set({names.CONCLUDED_AT: latest})
 
     def _unknown(self) -> Assessment:
         return Assessment(
@@ -236,6 +235,17 @@ def _has_lost_context(through: engine.Engine, run: OpenRun) -> bool:
             "`unknown`. A plain generator that a web server steps through does this: make it an async generator."
         )
     return current is None
+
+
+def _level(confidence: Any) -> Confidence | None:
+    level = stated_confidence(confidence)
+    if level is None and confidence is not None:
+        say_once(
+            f"`conclude` ignored the confidence {confidence!r:.40}. Give low, medium, high or critical, or a "
+            "number from 0 to 1.",
+            topic="confidence",
+        )
+    return level
 
 
 def _name(value: object) -> str:
