@@ -132,7 +132,7 @@ def measure(row, runs=RUNS, warm_up=WARM_UP_RUNS):
 
     def with_block():
         with esd_otel.recommendation("triage", config="v7", specialists=SPECIALISTS) as rec:
-            rec.conclude(desk.coordinate(specialists, answer), confidence="medium")
+            rec.conclude(desk.coordinate(specialists, answer), confidence="high")
 
     def with_own_spans(provider):
         span, agent = provider.get_tracer("app").start_as_current_span, {"openinference.span.kind": "AGENT"}

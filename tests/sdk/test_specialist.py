@@ -84,6 +84,12 @@ def test_arguments_are_recorded_by_name_without_self_or_clients(app):
     assert list(inspect.signature(Desk.credit).parameters) == ["self", "ticker", "client", "days"]
 
 
+def test_arguments_are_recorded_alike_however_they_are_passed(app):
+    credit = specialist("credit")(lambda ticker, days=5: "Stable.")
+    credit("VLT", 5), credit("VLT", days=5), credit(days=5, ticker="VLT"), credit("VLT")
+    assert [span.attributes["input.value"] for span in app.exported("credit")] == ['{"ticker": "VLT", "days": 5}'] * 4
+
+
 _leaves = st.none() | st.floats() | st.integers() | st.binary() | st.text(st.characters()) | st.builds(object)
 _keys = st.text() | st.tuples(st.integers())
 _values = st.recursive(_leaves, lambda inner: st.lists(inner) | st.dictionaries(_keys, inner), max_leaves=8)

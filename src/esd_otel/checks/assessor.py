@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from esd_otel.checks import risk, signature
 from esd_otel.checks.baselines import Baselines
@@ -53,9 +52,10 @@ class Assessor:
         normal, runs = (baseline.fit(), baseline.runs) if baseline else (None, 0)
         pinned = run.workflow in self.settings.workflows
         basis: Basis = "pinned" if pinned else "baseline" if normal else "starting_rule"
-        workings = Workings(normal=normal.normal.scaled() if normal else None, baseline_runs=runs)
+        usual = normal.signature if normal else None
         if run.status != "complete":
-            return _assessment(run, basis), replace(workings, unknown_because=_UNFINISHED[run.status])
+            why = _UNFINISHED[run.status]
+            return _assessment(run, basis), Workings(normal=usual, baseline_runs=runs, unknown_because=why)
 
         stance = self._stance(run)
         shortcut, limits = self._judge_effort(run, stance, None if pinned else normal, runs)
@@ -70,7 +70,7 @@ class Assessor:
         known = bool(findings or run.signature.llm_requests)
         return _assessment(run, basis, findings if known else None, validation.passed), Workings(
             claims=validation.claims,
-            normal=workings.normal,
+            normal=usual,
             limits=limits,
             baseline_runs=runs,
             unavailable=tuple(dict.fromkeys(gap.call.name for gap in gaps)),
@@ -135,7 +135,7 @@ class Assessor:
         finding = None
         if run.signature.llm_requests:
             finding = signature.against_baseline(run, _sample(run, stance), stance, normal, runs, budget)
-        return finding, normal.quickest.usual.scaled(normal.limit(budget))
+        return finding, normal.limits(budget)
 
     def _own_findings(self, run: Run) -> Iterator[Finding | None]:
         for place, check in enumerate(self._checks):

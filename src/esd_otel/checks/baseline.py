@@ -129,8 +129,8 @@ class Baseline:
         return Summary(
             runs=memory.runs,
             state=memory.state,
-            normal=normal.normal.scaled(),
-            limits=normal.quickest.usual.scaled(normal.limit(budget)),
+            normal=normal.signature,
+            limits=normal.limits(budget),
             two_speeds=normal.two_speeds,
             specialists=tuple(sorted(name for name, share in normal.consulted.items() if share >= NEARLY_ALWAYS)),
             held_back=sum(run.suspect for run in memory.recent),

@@ -91,7 +91,8 @@ class Speed(NamedTuple):
 class Fit:
     """What a set of runs says is normal."""
 
-    normal: Usual
+    signature: Signature
+    """The usual effort: that of the slower speed, if there are two."""
     quickest: Speed
     """The speed that runs are judged against: the lower, if there are two."""
     two_speeds: bool
@@ -103,6 +104,10 @@ class Fit:
 
     def limit(self, budget: float = _OUTLIER_SHARE) -> float:
         return min(self.quickest.limit(budget), self.released_below)
+
+    def limits(self, budget: float) -> Signature:
+        """The effort at that limit."""
+        return self.quickest.usual.scaled(self.limit(budget))
 
     def shortfall(self, run: Sample, budget: float = _OUTLIER_SHARE) -> float:
         """How far under the limit the run is; zero if it is not."""
@@ -123,7 +128,7 @@ def fit(samples: Sequence[Sample], released: Sequence[Sample], second_speed_shar
     normal = full + brief if two_speeds else full
     counts = Counter(name for run in normal for name in run.specialists)
     return Fit(
-        normal=_usual(full, 0.5) if two_speeds else speed.usual,
+        signature=(_usual(full, 0.5) if two_speeds else speed.usual).scaled(),
         quickest=speed,
         two_speeds=two_speeds,
         released_below=(

@@ -24,7 +24,7 @@ _GENERIC_WORDS = frozenset(
 
 def missing_specialists(run: Run, stance: Stance, normal: Fit | None) -> tuple[Finding | None, tuple[str, ...]]:
     """The finding, and who was skipped."""
-    if not run.declared_specialists and not (normal and normal.consulted):
+    if set(run.specialists).issuperset((*run.declared_specialists, *(normal.consulted if normal else ()))):
         return None, ()
     seen = {_folded(name) for name in (*run.specialists, *(call.name for call in run.consultations))}
     declared = [name for name in run.declared_specialists if _folded(name) not in seen]

@@ -6,6 +6,7 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable
+from operator import length_hint
 
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.trace import SpanContext, get_current_span
@@ -293,4 +294,5 @@ def _parent_id(span: Span | ReadableSpan) -> int:
 
 
 def _chars(span: Span) -> int:
-    return sum([len(value) for value in span.attributes.values() if type(value) is str])
+    """A number counts as nothing, and a list as its length."""
+    return sum(map(length_hint, span.attributes.values()))

@@ -79,8 +79,12 @@ class Pipeline:
         return Guard(where, self.count_error)
 
     def count(self, change: Callable[[Metrics], None]) -> None:
-        if metrics := self.metrics:
-            self._change("metrics", lambda: change(metrics))
+        def guarded() -> None:
+            if self.metrics:
+                with self.guard("metrics"):
+                    change(self.metrics)
+
+        in_turn(guarded)
 
     def count_error(self, where: str) -> None:
         def change() -> None:
@@ -97,11 +101,18 @@ class Pipeline:
         if replaying():
             return
         assessment, workings, run = verdict
-        if run and teaches:
-            self._change("baseline", lambda: self.assessor.learn(run, assessment))
-        self.count(lambda metrics: metrics.record(assessment, workings))
-        if run and run.status == "incomplete":
-            self.count(lambda metrics: metrics.incomplete(run.workflow))
+
+        def learn_and_count() -> None:
+            if run and teaches:
+                with self.guard("baseline"):
+                    self.assessor.learn(run, assessment)
+            if metrics := self.metrics:
+                with self.guard("metrics"):
+                    metrics.record(assessment, workings)
+                    if run and run.status == "incomplete":
+                        metrics.incomplete(run.workflow)
+
+        in_turn(learn_and_count)
         with self.guard("log"):
             log_assessment(assessment, quote_text=self.quote_text)
         # A callback that runs an agent would otherwise be called for that run too, without end.
@@ -113,13 +124,6 @@ class Pipeline:
                         self._finish_callback(result)
             finally:
                 _in_callback.reset(token)
-
-    def _change(self, where: str, change: Callable[[], None]) -> None:
-        def guarded() -> None:
-            with self.guard(where):
-                change()
-
-        in_turn(guarded)
 
     def _finish_callback(self, result: Awaitable[Any]) -> None:
         async def finish() -> None:

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from opentelemetry import context, trace
+from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.trace import SpanKind, StatusCode
 
@@ -20,8 +21,8 @@ _KINDS = {kind: kind.name.lower() for kind in SpanKind}
 _probe: ContextVar[None] = ContextVar("esd_otel.probe")
 
 
-def attributes_of(span: Span | ReadableSpan) -> Mapping[str, Any]:
-    """The plain dict behind an SDK span, where a missing key costs a twentieth of what it does in the public view."""
+def attributes_of(span: Span | ReadableSpan | Resource) -> Mapping[str, Any]:
+    """The plain dict behind the SDK's view of them, where a missing key costs a twentieth as much."""
     try:
         return span._attributes._dict  # type: ignore[union-attr,no-any-return]
     except AttributeError:
@@ -43,7 +44,7 @@ def read_span(span: ReadableSpan) -> Span:
         _KINDS[span.kind],
         (status.description or "") if status.status_code is StatusCode.ERROR else None,
         scope.name if scope else "",
-        str(span.resource.attributes.get("service.name", "")),
+        str(attributes_of(span.resource).get("service.name", "")),
         parent.is_remote if parent else False,
         span.dropped_attributes,
         tuple((event.name, dict(event.attributes or {})) for event in events) if events else (),
@@ -80,7 +81,7 @@ def write_result(root: ReadableSpan, attributes: Mapping[str, Any], tracer: trac
     """On the root if it can take every attribute, and otherwise on a child."""
     if isinstance(root, trace.Span) and root.is_recording():
         limit = getattr(getattr(root, "_attributes", None), "maxlen", None)
-        if limit is None or len(root.attributes or ()) + len(attributes) <= limit:
+        if limit is None or len(attributes_of(root)) + len(attributes) <= limit:
             root.set_attributes(attributes)
             return
     parent = trace.set_span_in_context(trace.NonRecordingSpan(root.context))

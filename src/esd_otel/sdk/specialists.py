@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import json
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from types import TracebackType
 from typing import Any, Self, TypeVar, cast, overload
 
@@ -73,15 +73,26 @@ class _Specialist:
             self._signature = inspect.signature(function)
         except ValueError:
             self._signature = inspect.Signature()
+        parameters = self._signature.parameters
+        plain = all(each.kind is each.POSITIONAL_OR_KEYWORD for each in parameters.values())
+        self._plain_names = tuple(parameters) if plain else ()
 
     def arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
+        by_name = self._by_name(args, kwargs)
+        return arguments_text({name: value for name, value in by_name if name not in ("self", "cls")})
+
+    def _by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterable[tuple[str, Any]]:
+        # Most calls give every argument in order, and binding is slow.
+        known = self._plain_names
+        if known and len(args) <= len(known) and known[len(args) :] == tuple(kwargs):
+            return zip(known, (*args, *kwargs.values()), strict=True)
         try:
             bound = self._signature.bind(*args, **kwargs)
         except TypeError:
             # The call itself will raise the error that the app expects.
-            return arguments_text({"args": args, **kwargs})
+            return {"args": args, **kwargs}.items()
         bound.apply_defaults()
-        return arguments_text({name: value for name, value in bound.arguments.items() if name not in ("self", "cls")})
+        return bound.arguments.items()
 
     def recorded(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         return cast(replay.Replay, replay.active).answer(

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Literal, get_args
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, Literal, get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
@@ -30,11 +31,12 @@ class Metrics:
         self, registry: CollectorRegistry, source: Literal["sdk", "server"], max_label_values: int = 100
     ) -> None:
         self.max_label_values = max_label_values
-        self._source = source
         self._lock = threading.RLock()
         self._values: defaultdict[str, set[str]] = defaultdict(set)
         self._combinations: set[tuple[str, ...]] = set()
         self._prepared: set[tuple[str, ...]] = set()
+        # The client checks every label again at each look-up. The caps on labels bound this cache too.
+        self._series: Callable[..., Any] = cache(lambda metric, *labels: metric.labels(source, *labels))
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"esd_{name}_total", meaning, ("source", *labels), registry=registry)
@@ -63,19 +65,18 @@ class Metrics:
     def record(self, assessment: Assessment, workings: Workings) -> None:
         workflow, model, config = self._combination(assessment)
         self._start_at_zero(workflow, model, config, assessment.basis)
-        source = self._source
         exemplar = {"trace_id": assessment.trace_id} if assessment.trace_id else None
 
         risk, basis = assessment.hallucination_risk, assessment.basis
-        self._recommendations.labels(source, workflow, model, config, risk, basis).inc(exemplar=exemplar)
+        self._series(self._recommendations, workflow, model, config, risk, basis).inc(exemplar=exemplar)
         for finding in assessment.findings:
             kind = finding.type if finding.type in FINDING_TYPES else self.label("type", finding.type)
-            self._findings.labels(source, workflow, kind).inc(exemplar=exemplar)
+            self._series(self._findings, workflow, kind).inc(exemplar=exemplar)
         for name in workings.unavailable:
             pair = self._capped("unavailable", (workflow, self.label("specialist", name)))
-            self._unavailable.labels(source, *pair).inc(exemplar=exemplar)
+            self._series(self._unavailable, *pair).inc(exemplar=exemplar)
         if assessment.cost_usd is not None:
-            self._cost.labels(source, workflow, model, config).inc(assessment.cost_usd)
+            self._series(self._cost, workflow, model, config).inc(assessment.cost_usd)
         for histogram, value in (
             (self._seconds, assessment.execution_time_seconds),
             (self._requests, assessment.llm_requests),
@@ -83,19 +84,19 @@ class Metrics:
             (self._scores, assessment.risk_score),
         ):
             if value is not None:
-                histogram.labels(source, workflow).observe(value, exemplar)
+                self._series(histogram, workflow).observe(value, exemplar)
 
     def lone_calls(self, n: int) -> None:
-        self._lone_calls.labels(self._source).inc(n)
+        self._series(self._lone_calls).inc(n)
 
     def incomplete(self, workflow: str) -> None:
-        self._incomplete.labels(self._source, self.label("workflow", workflow)).inc()
+        self._series(self._incomplete, self.label("workflow", workflow)).inc()
 
     def dropped(self, reason: str, n: int = 1) -> None:
-        self._dropped.labels(self._source, reason).inc(n)
+        self._series(self._dropped, reason).inc(n)
 
     def error(self, where: str, n: int = 1) -> None:
-        self._errors.labels(self._source, where).inc(n)
+        self._series(self._errors, where).inc(n)
 
     def label(self, name: str, value: str | None) -> str:
         """`value` if it is among the first `max_label_values` seen for this label, and `other` if not."""
@@ -112,8 +113,9 @@ class Metrics:
         return value if value in seen else OVERFLOW_LABEL
 
     def _combination(self, assessment: Assessment) -> tuple[str, ...]:
-        names = ("workflow", "model", "config")
-        return self._capped("run", tuple(self.label(name, getattr(assessment, name)) for name in names))
+        label = self.label
+        workflow, model = label("workflow", assessment.workflow), label("model", assessment.model)
+        return self._capped("run", (workflow, model, label("config", assessment.config)))
 
     def _capped(self, kind: str, labels: tuple[str, ...]) -> tuple[str, ...]:
         """Past the cap only the first label, the workflow, keeps its value."""
@@ -129,9 +131,9 @@ class Metrics:
             return
         self._prepared.add((workflow, model, config, basis))
         for risk in RISK_LEVELS:
-            self._recommendations.labels(self._source, workflow, model, config, risk, basis)
+            self._series(self._recommendations, workflow, model, config, risk, basis)
         for later_basis in get_args(Basis):
-            self._recommendations.labels(self._source, workflow, model, config, "high", later_basis)
+            self._series(self._recommendations, workflow, model, config, "high", later_basis)
         for kind in FINDING_TYPES:
-            self._findings.labels(self._source, workflow, kind)
-        self._incomplete.labels(self._source, workflow)
+            self._series(self._findings, workflow, kind)
+        self._series(self._incomplete, workflow)

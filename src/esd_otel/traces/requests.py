@@ -101,6 +101,8 @@ def _merge_nested(steps: list[Step], parent: Mapping[str, str]) -> list[Request]
             enclosing[span_id] = span_id
         elif outer and step.kind in ("chain", "other"):
             enclosing[span_id] = outer
+    if not any(outer for _, outer in calls):
+        return [Request.of(step) for step, _ in calls]
     inside: dict[str | None, list[Request]] = {}
     for step, outer in reversed(calls):
         inner = inside.pop(step.span.span_id, None)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, get_args
 
 from esd_otel.model import Span, Step, StepKind, Usage
@@ -22,7 +22,6 @@ _USAGE_KEYS = (
 # Reversed, so that of two conventions on one span the first is read last and stands.
 _USAGE_PLACES = [(key, place) for place, keys in enumerate(_USAGE_KEYS) for key in reversed(keys)]
 _KINDS = get_args(StepKind)
-_NOT_A_CHAT_MODEL = re.compile("embed|moderation|rerank")
 # Frameworks deliver an answer, or pass control, by calling a tool that does no work.
 ANSWER_TOOLS = ("final_answer", "final_result")
 HANDOFFS = (names.HANDOFF, "transfer_to_agent")
@@ -35,13 +34,18 @@ def read_step(span: Span) -> Step:
     if kind != "llm":
         return Step(span, kind, as_name(name) or kind)
     model = as_name(first(span.attributes, _MODEL))
-    if model and _NOT_A_CHAT_MODEL.search(model):
+    if model and not _is_chat_model(model):
         return Step(span, "other", name)
     return Step(span, kind, name, model, _usage(span))
 
 
 def is_control_flow(tool: str) -> bool:
     return tool.startswith(ANSWER_TOOLS + HANDOFFS) or tool == "(merged tools)"
+
+
+@lru_cache(maxsize=256)
+def _is_chat_model(model: str) -> bool:
+    return not any(word in model for word in ("embed", "moderation", "rerank"))
 
 
 def _classify(span: Span) -> tuple[StepKind, str]:
@@ -60,10 +64,10 @@ def _usage(span: Span) -> Usage | None:
     counts: list[Any] = [None] * len(_USAGE_KEYS)
     for key, place in _USAGE_PLACES:
         if key in attributes:
-            counts[place] = attributes[key]
+            counts[place] = as_count(attributes[key])
     if span.dropped_attributes and None in counts[:2]:
-        counts = _reported_in_response(as_object(attributes.get("output.value"))) or counts
-    tokens_in, tokens_out, total, cache_read, cache_write = map(as_count, counts)
+        counts = [*map(as_count, _reported_in_response(as_object(attributes.get("output.value"))))] or counts
+    tokens_in, tokens_out, total, cache_read, cache_write = counts
     cache_read, cache_write = cache_read or 0, cache_write or 0
     if tokens_in is not None and tokens_in < cache_read + cache_write:
         # Anthropic's own count leaves the cached tokens out.
