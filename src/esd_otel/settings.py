@@ -91,7 +91,7 @@ class Settings(BaseSettings):
     unavailable_markers: _Names = Field(default=(), description="More phrases that mean a specialist had no data")
     validate_claims: bool = Field(default=True, description="Check answers against evidence")
     checks: _Names = Field(default=(), description="Checks of your own, each `module:function`")
-    quote_text: bool = Field(default=True, description="Quote answers and evidence in logs and span attributes")
+    quote_text: bool = Field(default=True, description="Let findings in logs and span attributes quote users' text")
     prices: dict[str, Price] = Field(default={}, description="Prices by model, which beat the price library's")
 
     # Inside the app

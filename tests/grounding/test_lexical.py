@@ -246,3 +246,8 @@ TEXTS = st.lists(PIECES | st.text(max_size=3), max_size=40).map("".join)
 @given(TEXTS, TEXTS)
 def test_any_text_gives_a_result(source, response):
     assert_well_formed(source, response)
+
+
+def test_label_of_a_result_asserts_nothing():
+    result = check_grounding("stock(Lisbon): Data status: UNAVAILABLE", "Stock in Lisbon is unavailable.")
+    assert "CONTRADICTED" not in [claim.status for claim in result.claims]

@@ -88,7 +88,8 @@ _ADMISSION = re.compile(
         r"(?:\bnot|n't) (?:\w+ly |be )?"
         "(?:specified|mentioned|stated|known(?! as | for )|determined|clear (?:whether|if|from))",
         r"\b(?:is|are|remains?|'s) (?:unclear|unknown|unspecified)\b",
-        r"\b(?:data|information) (?:is|was|are) (?:\w+ly )?(?:unavailable|not available)",
+        r"\b(?:data|information)(?: (?:on|for|about|from)(?: [\w'-]+){1,4}?)? (?:is|was|are) (?:\w+ly )?"
+        "(?:unavailable|not available)",
         "不知道|不清楚|不确定|无法(?:确定|回答|找到|确认)|没有(?:找到|提到|相关|足够)|未(?:提及|找到)",
     )
 )

@@ -107,7 +107,9 @@ def _check_denial(inquiry: Inquiry, clause: Clause) -> None:
 def _with_listed_objects(clauses: Sequence[Clause]) -> Iterator[tuple[Clause, frozenset[str]]]:
     """Each clause with its terms. In `lends books and DVDs`, the lone last word belongs to the clause before it."""
     for clause, following in zip_longest(clauses, clauses[1:]):
-        is_listed = following and len(following.terms) == 1 and not (following.denied or clause.denied or clause.key)
+        # Two lone words, as in `credit(Veltane)`, are a label and assert nothing.
+        is_lone = following and len(following.terms) == 1 < len(clause.terms)
+        is_listed = following and is_lone and not (following.denied or clause.denied or clause.key)
         yield clause, frozenset(clause.terms + following.terms if is_listed else clause.terms)
 
 
