@@ -23,6 +23,7 @@ MALFORMED = (AttributeError, KeyError, TypeError, ValueError, OverflowError)
 _KINDS = {2: "server", 3: "client", 4: "producer", 5: "consumer"}
 _JSON_KINDS: dict[Any, str] = _KINDS | {f"SPAN_KIND_{name.upper()}": name for name in _KINDS.values()}
 _ERROR = 2
+_EVENTS = Span._fields.index("events")
 _KNOWS_IF_REMOTE, _IS_REMOTE = 0x100, 0x200
 _HEX = re.compile("[0-9a-fA-F]+")
 
@@ -203,5 +204,7 @@ def dump_spans(spans: Iterable[Span]) -> bytes:
 
 
 def load_spans(data: bytes) -> list[Span]:
-    spans = [Span(*row) for row in pydantic_core.from_json(data)]
-    return [span._replace(events=tuple((name, values) for name, values in span.events)) for span in spans]
+    rows = pydantic_core.from_json(data)
+    for row in rows:
+        row[_EVENTS] = tuple(map(tuple, row[_EVENTS]))
+    return [Span(*row) for row in rows]

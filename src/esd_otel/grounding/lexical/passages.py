@@ -21,6 +21,8 @@ _MAX_VALUE_CHARS = 160
 _MAX_KEY_CHARS = 80
 _LITERALS = {True: "true", False: "false", None: "null"}
 _MAX_CACHED_LINE_CHARS = 1000
+_MIN_CACHED_LINES = 50
+_MAX_CACHED_TEXT_CHARS = 50_000
 _TIGHT_SEPARATOR = re.compile(r"[;,](?=\S)")
 _SHORT_CELLS = re.compile(r"[^,:]{1,24}+(?:, [^,:]{1,24}+)+(?<![.!?])")
 TABLE_RULE = " \t|:=*_-"
@@ -47,7 +49,18 @@ def read_source(text: str, seen: set[str]) -> Iterator[Reading]:
     yield from _lines(text[position:], seen)
 
 
-def _lines(text: str, seen: set[str]) -> Iterator[Reading]:
+def _lines(text: str, seen: set[str]) -> Iterable[Reading]:
+    is_prompt_like = text.count("\n") >= _MIN_CACHED_LINES and len(text) <= _MAX_CACHED_TEXT_CHARS
+    return read_many_lines(text) if is_prompt_like else _read_lines(text, seen)
+
+
+# A workflow sends much the same long prompt with every run: most often word for word, and else line for line.
+@lru_cache(maxsize=16)
+def read_many_lines(text: str) -> tuple[Reading, ...]:
+    return tuple(_read_lines(text, set()))
+
+
+def _read_lines(text: str, seen: set[str]) -> Iterator[Reading]:
     lines = [line for line in text.replace("\\n", "\n").splitlines() if line.strip(TABLE_RULE)]
     for separator, group in groupby(lines, _cell_separator):
         block = list(group)
@@ -63,7 +76,6 @@ def _lines(text: str, seen: set[str]) -> Iterator[Reading]:
                 yield from map(Reading, fresh)
 
 
-# A workflow sends much the same long prompt with every run.
 @lru_cache(maxsize=1024)
 def read_line(line: str) -> tuple[Reading, ...]:
     return tuple(map(Reading, _sentences(line)))

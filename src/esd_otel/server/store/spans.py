@@ -15,6 +15,7 @@ from esd_otel.server.store.database import now, upsert
 from esd_otel.server.store.schema import batches, traces
 from esd_otel.settings import Settings
 from esd_otel.traces.otlp import dump_spans, load_spans
+from esd_otel.traces.spool import by_trace
 from esd_otel.traces.tree import marks_a_run
 
 MAX_TRACE_BYTES = 64 * 2**20
@@ -48,10 +49,7 @@ class Stored(NamedTuple):
 
 def to_batches(spans: Sequence[Span]) -> list[Batch]:
     """In the order of their trace ids, so that two requests never wait for each other's rows."""
-    by_trace = defaultdict(list)
-    for span in spans:
-        by_trace[span.trace_id].append(span)
-    return [Batch.of(trace_id, own) for trace_id, own in sorted(by_trace.items())]
+    return [Batch.of(trace_id, own) for trace_id, own in sorted(by_trace(spans).items())]
 
 
 def add(connection: Connection, arrived: Sequence[Batch], settings: Settings) -> Stored:
