@@ -11,6 +11,7 @@ from math import exp, log
 
 from esd_otel.errors import InputError
 from esd_otel.grounding.lexical import Examined, Index, Passage, examine
+from esd_otel.grounding.lexical.remarks import doubt_of_remarks
 from esd_otel.grounding.nli.model import Inference, infer
 from esd_otel.grounding.nli.premise import choose_passages, has_numbers_of, is_about, premise
 from esd_otel.grounding.result import GroundingResult, from_claims, not_checked
@@ -42,7 +43,9 @@ def check(sources: Mapping[str, str], response: str, question: str | None, setti
     except InputError as error:
         return not_checked(str(error), checker=_NAME)
     weighed = [_weigh(*opinions) for opinions in zip(examined, inferences, chosen, strict=True)]
-    return from_claims([claim for claim, _ in weighed], checker=_NAME, doubts=[doubt for _, doubt in weighed])
+    claims, doubts = [claim for claim, _ in weighed], [doubt for _, doubt in weighed]
+    unverified = doubt_of_remarks(response, claims, sources.values())
+    return from_claims(claims, checker=_NAME, doubts=doubts, unverified=unverified)
 
 
 def _weigh(lexical: Examined, model: Inference, passages: list[Passage]) -> tuple[Claim, float]:
