@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -20,8 +19,7 @@ app = typer.Typer(
 )
 
 for _name in ("demo", "run", "scan", "check", "baseline", "serve", "gold", "eval", "gate", "doctor"):
-    if find_spec(f"{__name__}.{_name}"):
-        app.add_typer(import_module(f"{__name__}.{_name}").app)
+    app.add_typer(import_module(f"{__name__}.{_name}").app)
 
 
 def _print_version(asked: bool) -> None:
