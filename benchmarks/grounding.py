@@ -23,7 +23,7 @@ from typing import NamedTuple
 
 from esd_otel import check_grounding
 from esd_otel.grounding import CHECKERS
-from esd_otel.grounding.lexical.passages import read_line, read_many_lines
+from esd_otel.grounding.lexical.passages import read_prompt
 from esd_otel.grounding.lexical.words import forget_words
 
 CORPORA = ("ragtruth", "wice", "begin", "summedits")
@@ -81,8 +81,7 @@ def auroc(scores, ungrounded):
 
 
 def run(checker, source, response, question=None):
-    read_line.cache_clear()
-    read_many_lines.cache_clear()
+    read_prompt.cache_clear()
     start = time.process_time()
     result = check_grounding(source, response, checker=checker, question=question)
     seconds = time.process_time() - start

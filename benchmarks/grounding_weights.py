@@ -14,7 +14,7 @@ from math import exp, log, sqrt
 from pathlib import Path
 
 from benchmarks.grounding import load
-from esd_otel.grounding.lexical import inquire
+from esd_otel.grounding.lexical import examine
 from tests.support.examples import examples
 
 EMPHASIS = {
@@ -31,7 +31,7 @@ STEPS = 300
 
 
 def signs_of(source, response, question=None):
-    return [inquiry.signs for _, inquiry in inquire({"": source}, response, question)]
+    return [item.signs for item in examine({"": source}, response, question)]
 
 
 def pooled(claims, weights):

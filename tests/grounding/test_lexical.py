@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from esd_otel import check_grounding
 from esd_otel.grounding import lexical
-from esd_otel.grounding.lexical import Index, examine, index
+from esd_otel.grounding.lexical import Index, examine, passages
 from tests.support.examples import examples
 
 EXAMPLES = list(examples())
@@ -172,7 +172,7 @@ def test_records_are_read_however_they_were_saved(source):
     [
         (lexical, "MAX_SOURCE_CHARS", "source has 71 characters"),
         (lexical, "MAX_RESPONSE_CHARS", "response has 17 characters"),
-        (index, "MAX_PASSAGES", "more than 2 sentences"),
+        (passages, "MAX_PASSAGES", "more than 2 sentences"),
     ],
 )
 def test_text_past_a_limit_is_not_checked(monkeypatch, module, limit, cause):

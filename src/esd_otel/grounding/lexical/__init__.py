@@ -6,12 +6,13 @@ It finds mismatches between a response and its source. It cannot tell whether ei
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from esd_otel.errors import InputError
 from esd_otel.grounding.lexical.claims import Statement, split_claims
 from esd_otel.grounding.lexical.date_match import check_dates
+from esd_otel.grounding.lexical.examined import Examined
 from esd_otel.grounding.lexical.fields import check_fields
 from esd_otel.grounding.lexical.figure_match import check_figures
 from esd_otel.grounding.lexical.index import Index, Passage
@@ -20,10 +21,8 @@ from esd_otel.grounding.lexical.names import check_identifiers, check_names
 from esd_otel.grounding.lexical.polarity import check_polarity
 from esd_otel.grounding.lexical.reading import Reading, blanked
 from esd_otel.grounding.lexical.remarks import doubt_of_remarks
-from esd_otel.grounding.lexical.scoring import estimate, is_too_loose
-from esd_otel.grounding.lexical.wording import measure_wording, new_words
-from esd_otel.grounding.result import GroundingResult, from_claims, not_checked, pressed
-from esd_otel.model import Claim, ClaimStatus
+from esd_otel.grounding.lexical.wording import check_wording
+from esd_otel.grounding.result import GroundingResult, from_claims, not_checked
 
 if TYPE_CHECKING:
     from esd_otel.settings import Settings
@@ -34,21 +33,11 @@ MAX_SOURCE_CHARS = 4_000_000
 MAX_RESPONSE_CHARS = 100_000
 _MAX_QUESTION_CHARS = 4000
 _NEAREST = 4
-_GRAVEST_FIRST = get_args(FaultKind)
-_CONTRADICTIONS = _GRAVEST_FIRST[:2]
-_DIGIT = re.compile(r"\d")
+_MAY_CITE = re.compile(r"\d(?:\]| words|(?<=[epnst] \d)|(?<=#\d))", re.IGNORECASE)
 _CITATION = re.compile(
     r"(?i)\[\^?\d{1,3}(?:, ?\d{1,3})*\]|\b\d{1,5}(?= words\b)"
     r"|\b(?:passage|source|document|step|option|section)s? #?\d\d?\b(?![.,]\d|%)(?:(?:,? and |, | & )\d\b)*"
 )
-
-
-class Examined(NamedTuple):
-    claim: Claim
-    doubt: float
-    """From 0 to 1, and under 0.5 if the claim is supported."""
-    faults: tuple[Fault, ...]
-    """Gravest first; none if the claim is supported."""
 
 
 def check(
@@ -64,12 +53,7 @@ def check(
 
 
 def examine(sources: Mapping[str, str], response: str, question: str | None = None) -> list[Examined]:
-    """Judge each claim, and say what failed in it."""
-    return [_conclude(statement, inquiry) for statement, inquiry in inquire(sources, response, question)]
-
-
-def inquire(sources: Mapping[str, str], response: str, question: str | None) -> Iterator[tuple[Statement, Inquiry]]:
-    """Put each claim to every test. Raises InputError past a limit of size."""
+    """Put each claim to every test. Raises `InputError` past a limit of size."""
     for name, size, limit in (
         ("source", sum(map(len, sources.values())), MAX_SOURCE_CHARS),
         ("response", len(response), MAX_RESPONSE_CHARS),
@@ -78,10 +62,11 @@ def inquire(sources: Mapping[str, str], response: str, question: str | None) -> 
             raise InputError(f"The {name} has {size:,} characters and the limit is {limit:,}. Check it in parts.")
     statements = split_claims(response)
     if not statements:
-        return
+        return []
     claims = [Reading(_without_citations(statement.text)) for statement in statements]
     index = Index(sources, frozenset().union(*(claim.vocabulary for claim in claims)))
     asked, earlier = Reading((question or "")[:_MAX_QUESTION_CHARS]), Earlier()
+    examined = []
     for statement, claim in zip(statements, claims, strict=True):
         inquiry = Inquiry(claim, index, asked, earlier, index.rank_terms(claim.terms, _NEAREST))
         check_identifiers(inquiry)
@@ -90,30 +75,11 @@ def inquire(sources: Mapping[str, str], response: str, question: str | None) -> 
         check_fields(inquiry)
         check_polarity(inquiry)
         prose = blanked(claim.text, claim.specifics.items)
-        measure_wording(inquiry, prose, check_names(inquiry, prose))
-        yield statement, inquiry
+        check_wording(inquiry, prose, check_names(inquiry, prose))
+        examined.append(Examined(statement, inquiry))
+    return examined
 
 
 def _without_citations(text: str) -> str:
     """The numbers in `[1]` and `passage 2` point at the source, and say nothing."""
-    return _CITATION.sub("", text) if _DIGIT.search(text) else text
-
-
-def _conclude(statement: Statement, inquiry: Inquiry) -> Examined:
-    faults = sorted(inquiry.faults, key=lambda fault: _GRAVEST_FIRST.index(fault.kind))
-    level = estimate(inquiry.signs)
-    if not faults and is_too_loose(inquiry, level):
-        faults = [Fault("wording", statement.text, f"The source has nothing on {new_words(inquiry)}.")]
-    passage = next(iter(inquiry.nearest), None)
-    status: ClaimStatus = "SUPPORTED"
-    if faults:
-        status = "CONTRADICTED" if faults[0].kind in _CONTRADICTIONS else "UNSUPPORTED"
-        reason, passage = faults[0].reason, faults[0].passage or passage
-    elif inquiry.workings:
-        reason = f"It follows from the source: {'; '.join(inquiry.workings)}."
-    else:
-        passage = inquiry.found_in or passage
-        reason = "It matches the source." if passage else "Nothing in it differs from the source."
-    evidence, source = (passage.text, passage.source or None) if passage else (None, None)
-    claim = Claim(statement.text, status, reason, evidence, source, statement.start, statement.end)
-    return Examined(claim, pressed(level, is_sound=not faults), tuple(faults))
+    return _CITATION.sub("", text) if _MAY_CITE.search(text) else text

@@ -80,10 +80,12 @@ def _in_text(text: str) -> Iterator[tuple[int, int]]:
         is_signature = number and len(line) < 50 and _SIGN_OFF.fullmatch(lines[number - 1][0].strip())
         if heads_table or is_title or is_signature or line.startswith("```"):
             continue
-        offset = found.start() + body
-        for start, sentence in sentences(_CLOSING_TAG.sub("", line[body:])):
+        start = found.start() + body
+        for sentence in sentences(_CLOSING_TAG.sub("", line[body:])):
+            start = text.index(sentence, start)
             for first, last in _asserted(sentence):
-                yield offset + start + first, offset + start + last
+                yield start + first, start + last
+            start += len(sentence)
 
 
 def _asserted(sentence: str) -> Iterator[tuple[int, int]]:

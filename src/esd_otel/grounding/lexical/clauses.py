@@ -41,7 +41,7 @@ _FLAGS = {
     "none": "unknown",
     "n/a": "unknown",
 }
-_FLAG_HINT = re.compile(r""": ["']?(?i:true|false|yes|no|null|none)["']?(?:[;}]|, \S+:|$)""")
+FLAG_HINT = re.compile(r""": ["']?(?i:true|false|yes|no|null|none)["']?(?:[;}]|, \S+:|$)""")
 _FIELD_BREAK = re.compile(r"[;›(]|,(?= \S+:)")
 _NOT_A_DENIAL = re.compile(
     r"(?i)\b(?:not (?:only|just|until|least)|no (?:\w+ than|doubt|matter|wonder)|or not|no(?= ?[.,!] )"
@@ -82,7 +82,7 @@ def find_clauses(text: str) -> list[Clause]:
 def find_flags(text: str) -> dict[str, list[Flag]]:
     """By the last term of their name."""
     flags: dict[str, list[Flag]] = {}
-    if _FLAG_HINT.search(text):
+    if FLAG_HINT.search(text):
         for piece in _FIELD_BREAK.split(text):
             key, value = _field(piece)
             if value:

@@ -46,14 +46,20 @@ _ANY_FORM = re.compile(
     + ")"
     r"|(?<=\dt)(\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:z|[+-]\d\d:\d\d)?)"
 )
-_HINT = re.compile(r"\d(?:[-/:]\d|\.\d\d?[-–./]|\.\d\d(?: ?[-–]| to )| ?[ap]\.?m| ?月| o')|noon|mid[dn]|" + _MONTH)
+_IN_DIGITS = re.compile(r"\d(?:[-/:]\d|\.\d\d?[-–./]|\.\d\d(?: ?[-–]| to )| ?[ap]\.?m| ?月| o')")
+_IN_WORDS = re.compile(rf"[^a-z](?:noon|mid[dn]|{_MONTH})")
 _PATTERNS = [re.compile(form) for form in (*_FORMS, r"(?P<h>\d\d):(?P<min>\d\d)")]
+
+
+def may_hold_moment(text: str) -> bool:
+    """`text` is in lower case. Each search opens with one class of characters, and so skips the rest."""
+    return bool(_IN_DIGITS.search(text) or _IN_WORDS.search(f" {text}"))
 
 
 def find_moments(text: str) -> list[Moment]:
     """`text` is in lower case."""
     moments = []
-    for found in _ANY_FORM.finditer(text) if _HINT.search(text) else ():
+    for found in _ANY_FORM.finditer(text) if may_hold_moment(text) else ():
         if form := _PATTERNS[(found.lastindex or 1) - 1].match(text, found.start()):
             parts = form.groupdict()
             unit, readings = ("date", _dates(parts)) if "y" in parts else ("time", _times(parts))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import chain, islice
 
 from esd_otel.grounding.lexical.derivation import are_alike
 from esd_otel.grounding.lexical.direction import direction
@@ -57,8 +58,9 @@ def check_figures(inquiry: Inquiry) -> None:
 def _exact(inquiry: Inquiry, figure: Figure) -> Located | None:
     """The same digits, which can be found without reading every figure of the source."""
     digits = _digits(figure)
-    holders = [passage for passage in inquiry.nearest if digits in passage.reading.vocabulary]
-    for passage in holders + inquiry.index.holding(digits, _MAX_PLACES):
+    positions = inquiry.index.positions(digits)
+    nearest = [passage for passage in inquiry.nearest if passage.position in positions]
+    for passage in chain(nearest, map(inquiry.index.passage, islice(positions, _MAX_PLACES))):
         for given in passage.reading.specifics.figures:
             if states(figure, given):
                 return Located(given, passage)
@@ -155,7 +157,7 @@ def _has_other_sign(inquiry: Inquiry, figure: Figure, place: Located) -> bool:
     theirs = {direction(there.text, item) for item in there.specifics.figures if states(figure, item)}
     if ours:
         return (
-            theirs == {"fall" if ours == "rise" else "rise"} and len(inquiry.index.holding(_digits(place.figure))) < 2
+            theirs == {"fall" if ours == "rise" else "rise"} and len(inquiry.index.positions(_digits(place.figure))) < 2
         )
     # Prose may say `refund` or `loss` for a minus sign, so the sign is missed only if the words are the source's own.
     return theirs == {"fall"} and ":" not in there.text and inquiry.claim.vocabulary == there.vocabulary
@@ -166,6 +168,6 @@ def _counts_something_else(inquiry: Inquiry, figure: Figure, place: Located) -> 
     nouns = (figure.noun, place.figure.noun)
     if figure.is_count or not all(noun and noun.isascii() and noun not in _ANYTHING for noun in nouns):
         return False
-    if is_among(figure.noun, inquiry.index.vocabulary) or len(inquiry.index.holding(_digits(figure))) > 1:
+    if is_among(figure.noun, inquiry.index.vocabulary) or len(inquiry.index.positions(_digits(figure))) > 1:
         return False
     return not any(is_among(term, inquiry.claim.vocabulary) for term in subject(place.passage.reading, place.figure))

@@ -121,10 +121,12 @@ _FIGURE = re.compile(
     re.VERBOSE,
 )
 _HEDGE = re.compile(
-    r"(?:\b(?P<over>over|more than|above|at least|exceed\w*|upwards of)"
-    r"|\b(?P<under>under|(?:less|fewer) than|below|up to|at most)"
-    r"|(?P<about>\b(?:about|around|roughly|approx\w*\.?|nearly|almost|some|close to|estimated|near)|[~≈约近])) ?$"
+    r"\b(?:(?P<over>over|more than|above|at least|exceed\w*|upwards of)"
+    r"|(?P<under>under|(?:less|fewer) than|below|up to|at most)"
+    r"|(?P<about>about|around|roughly|approx\w*\.?|nearly|almost|some|close to|estimated|near)) ?$"
 )
+_HEDGE_SIGNS = tuple(sign + space for sign in "~≈约近" for space in ("", " "))
+_MINUS = ("-", "−", "minus ", "negative ")
 _NOUN = re.compile(rf"[ -]([a-z]{{2,30}})\b|([{HAN}])")
 _JOINT = re.compile(" | and |, ")
 _RANGE = re.compile(r" ?[-–] ?| to | and ")
@@ -173,31 +175,36 @@ def _opens_range(low: re.Match[str], high: re.Match[str]) -> bool:
 
 def _figure(found: re.Match[str], suffixed: re.Match[str]) -> Figure:
     text, (start, end) = found.string, found.span()
+    spelling, currency, fraction = found.group(0, "currency", "fraction")
     value, step = _number(found)
     scale = _SCALES[suffixed["scale"].lstrip(" -")] if suffixed["scale"] else 1
-    name = "%" if found["fraction"] or found["currency"] == "百分之" else found["currency"] or suffixed["unit"]
-    unit, factor = _UNITS.get(name, ("", 1))
-    following = None if unit else _NOUN.match(text, end)
-    word = (following[1] or following[2]) if following else ""
-    noun = "" if word in FUNCTION_WORDS else stem(word)
-    if len(found[0]) == 4 and found[0].isdecimal() and 1500 <= value <= 2100 and not word.endswith("s"):
+    unit, factor = _UNITS.get("%" if fraction or currency == "百分之" else currency or suffixed["unit"], ("", 1))
+    word = noun = ""
+    if not unit and (following := _NOUN.match(text, end)):
+        word = following[1] or following[2]
+        noun = "" if word in FUNCTION_WORDS else stem(word)
+    if len(spelling) == 4 and spelling.isdecimal() and 1500 <= value <= 2100 and not word.endswith("s"):
         unit, noun = "year", ""
-    hedge = _HEDGE.search(text, max(start - 16, 0), start)
-    negative = text[start - 1 : start] in ("-", "−") and text[max(start - 2, 0) : start - 1] in ("", " ", "(")
-    negative = negative or text.endswith(("minus ", "negative "), 0, start)
     if unit == "EUR" and scale == 1 and step == 0.001:
         # Euros have two decimals, so `1.200 €` is twelve hundred.
         value, step = value * 1000, 1
-    written = value * scale
-    kind = (hedge.lastgroup or "") if hedge else "about" if found["fraction"] else ""
-    return Figure(found[0], start, written * factor, step * scale * factor, unit, written, noun, kind, negative)
+    written, hedge = value * scale, _hedge(text, start) or ("about" if fraction else "")
+    # The hyphen of `10-15` is no sign.
+    negative = text.endswith(_MINUS, 0, start) and (start == 1 or text[start - 1] == " " or text[start - 2] in " (")
+    return Figure(spelling, start, written * factor, step * scale * factor, unit, written, noun, hedge, negative)
+
+
+def _hedge(text: str, start: int) -> str | None:
+    if found := _HEDGE.search(text, start - 16, start):
+        return found.lastgroup
+    return "about" if text.endswith(_HEDGE_SIGNS, 0, start) else None
 
 
 def _number(found: re.Match[str]) -> tuple[float, float]:
     """The value, and the worth of its last digit."""
-    if found["numeral"]:
-        numeral = plain_numeral(found["numeral"])
-        power = float("1" + (found["exponent"] or ""))
+    if numeral := found["numeral"]:
+        numeral = plain_numeral(numeral)
+        power = float(f"1{found['exponent']}") if found["exponent"] else 1
         return float(numeral) * power, 10.0 ** -len(numeral.partition(".")[2]) * power
     if found["fraction"]:
         *count, part = re.split("[ -]", found["fraction"])

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 # Opening with one class of characters lets the search skip over letters.
 _HINT = re.compile(r"[@_.:\d](?:(?<=[@_])|(?<=[a-z#-]\d)|(?<=\.)(?:[a-z]{2}|\d+\.\d)|(?<=\d)\d{8}|(?<=\b0)\d{3}|//)")
 _WORDS_OR_CANDIDATE = re.compile(
-    r"(?:[a-z]++,? )++|(\(\d{3}\) ?\d{3}-\d{4}|#?[a-z0-9](?:[a-z0-9_@/+=?&%~-]+|[.:,](?=[a-z0-9/]))*+)"
+    r"(?:(?:[a-z]++|\$?[1-9]\d{0,7}+(?:\.\d++)?+)(?:[,.:;]? |\.?$))++"
+    r"|(\(\d{3}\) ?\d{3}-\d{4}|#?[a-z0-9](?:[a-z0-9_@/+=?&%~-]+|[.:,](?=[a-z0-9/]))*+)"
 )
 _IDENTIFIER = re.compile(
     r"""@[a-z] | :// | [a-z0-9]_[a-z0-9] | [a-z]{2}\.(?:com|org|net|io|gov|edu|txt|pdf|docx?|xlsx?|csv|json|py|md)\b
@@ -31,5 +33,10 @@ def find_identifiers(text: str, lowered: str) -> list[Identifier]:
     return [
         Identifier(found[0], found.start())
         for found in _WORDS_OR_CANDIDATE.finditer(lowered)
-        if found[1] and (_IDENTIFIER.search(found[0]) or _PREFIXED_NUMBER.match(text, found.start()))
+        if found[1] and (_is_identifier(found[0]) or _PREFIXED_NUMBER.match(text, found.start()))
     ]
+
+
+@lru_cache(maxsize=1024)
+def _is_identifier(candidate: str) -> bool:
+    return bool(_IDENTIFIER.search(candidate))

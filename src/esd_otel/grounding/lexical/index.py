@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import accumulate, islice
 from math import inf, log, log10
 from typing import NamedTuple
 
-from esd_otel.errors import InputError
 from esd_otel.grounding.lexical.dates import Parts
 from esd_otel.grounding.lexical.figures import Figure
-from esd_otel.grounding.lexical.passages import read_source
+from esd_otel.grounding.lexical.passages import read_sources
 from esd_otel.grounding.lexical.reading import Reading, lazy
 from esd_otel.grounding.lexical.thesaurus import LIGHT
 from esd_otel.grounding.lexical.words import NOT, terms
 
-MAX_PASSAGES = 200_000
 FEW_FIGURES = 24
 """So few that one of them is unlikely to be close to a claim's figure by chance."""
 MAX_LOOKED_AT = 64
@@ -58,21 +56,35 @@ def _leading_digits(value: float) -> float:
 class Index:
     def __init__(self, sources: Mapping[str, str], wanted: frozenset[str] | None = None) -> None:
         """If the terms to be searched for are known, naming them in `wanted` saves indexing the rest."""
-        self.passages: list[Passage] = []
-        seen: set[str] = set()
-        for name, text in sources.items():
-            readings = enumerate(islice(read_source(text, seen), MAX_PASSAGES + 1), len(self.passages))
-            self.passages += [Passage(name, position, reading) for position, reading in readings]
-            if len(self.passages) > MAX_PASSAGES:
-                raise InputError(f"The source has more than {MAX_PASSAGES:,} sentences and records. Check it in parts.")
+        self._sections, ends = read_sources(sources.values())
+        self._source_names, self._source_ends = list(sources), ends
+        self._starts = list(accumulate((len(section.texts) for section in self._sections), initial=0))
+        self._passages: dict[int, Passage] = {}
+        self.size = self._starts.pop()
+        """How many passages there are."""
         self.names = Reading(" ".join(sources))
-        self.vocabulary = self.names.vocabulary.union(*[passage.reading.terms for passage in self.passages])
-        indexed = self.vocabulary if wanted is None else wanted
-        self._postings: defaultdict[str, dict[int, None]] = defaultdict(dict)
+        self.vocabulary = self.names.vocabulary.union(*(section.vocabulary for section in self._sections))
+        self._postings = self._find(self.vocabulary if wanted is None else wanted)
+
+    def _find(self, wanted: frozenset[str]) -> dict[str, dict[int, None]]:
         """The positions of each term's passages, as a set that keeps their order."""
-        for _, position, reading in self.passages:
-            for term in indexed.intersection(reading.terms):
-                self._postings[term][position] = None
+        found: defaultdict[str, list[int]] = defaultdict(list)
+        for start, section in zip(self._starts, self._sections, strict=True):
+            for term, positions in section.places(wanted):
+                found[term] += [start + position for position in positions] if start else positions
+        return {term: dict.fromkeys(sorted(positions)) for term, positions in found.items()}
+
+    def passage(self, position: int) -> Passage:
+        if position not in self._passages:
+            at = bisect_right(self._starts, position) - 1
+            source = self._source_names[bisect_right(self._source_ends, position)]
+            self._passages[position] = Passage(
+                source, position, self._sections[at].reading(position - self._starts[at])
+            )
+        return self._passages[position]
+
+    def passages(self) -> Iterator[Passage]:
+        return map(self.passage, range(self.size))
 
     def rank(self, text: str, limit: int) -> list[Passage]:
         """The passages that share most with the text, rare words counting most; best first."""
@@ -83,23 +95,27 @@ class Index:
         known = [(len(found), term) for term in set(wanted) if (found := self._postings.get(term)) and term != NOT]
         for frequency, term in sorted(known)[:_MAX_SEARCH_TERMS]:
             positions: Iterable[int] = self._postings[term]
-            weight = log(1 + len(self.passages) / frequency) * (0.3 if term in LIGHT else 1)
+            weight = log(1 + self.size / frequency) * (0.3 if term in LIGHT else 1)
             if frequency > MAX_LOOKED_AT:
-                if scores and 2 * frequency > len(self.passages):
+                if scores and 2 * frequency > self.size:
                     # What most passages have tells none of them apart.
                     break
                 positions = scores.keys() & self._postings[term].keys() or islice(positions, MAX_LOOKED_AT)
             for position in positions:
                 scores[position] = scores.get(position, 0) + weight
-        return [self.passages[position] for position in sorted(scores, key=scores.__getitem__, reverse=True)[:limit]]
+        return [self.passage(position) for position in sorted(scores, key=scores.__getitem__, reverse=True)[:limit]]
+
+    def positions(self, term: str) -> Collection[int]:
+        """Those of the passages that hold the term, in order."""
+        return self._postings.get(term, ())
 
     def holding(self, term: str, limit: int = MAX_LOOKED_AT) -> list[Passage]:
-        return [self.passages[position] for position in islice(self._postings.get(term, ()), limit)]
+        return [*map(self.passage, islice(self.positions(term), limit))]
 
     def context(self, passage: Passage) -> frozenset[str]:
         """The passage's terms and, if it opens with a pronoun, those of the sentence that it points back to."""
         if passage.position and _PRONOUN.match(passage.text):
-            return passage.reading.vocabulary | self.passages[passage.position - 1].reading.vocabulary
+            return passage.reading.vocabulary | self.passage(passage.position - 1).reading.vocabulary
         return passage.reading.vocabulary
 
     def figures_like(self, low: float, high: float) -> Iterator[Located]:
@@ -112,38 +128,40 @@ class Index:
             for digits, position in self._numerals[first : first + MAX_LOOKED_AT]:
                 if digits > start + log10(high / low) + 2 * _NOISE:
                     break
-                yield from _figures_in([self.passages[position]])
+                yield from _figures_in([self.passage(position)])
 
     @property
     def is_short(self) -> bool:
         """So short that it leaves nothing to sum up in other words."""
-        return len(self.passages) <= _FEW_PASSAGES
+        return self.size <= _FEW_PASSAGES
 
     @lazy
     def is_records(self) -> bool:
         """Whether nearly all of it is fields and values."""
-        return sum(": " in passage.text for passage in self.passages) > 0.8 * len(self.passages)
+        return sum(section.records for section in self._sections) > 0.8 * self.size
 
     @lazy
     def few_figures(self) -> list[Located]:
         """Every figure of the sources; none if they have many."""
-        figures = list(islice(_figures_in(self.passages), FEW_FIGURES + 1))
+        figures = list(islice(_figures_in(self.passages()), FEW_FIGURES + 1))
         return figures if len(figures) <= FEW_FIGURES else []
 
     @lazy
     def _numerals(self) -> list[tuple[float, int]]:
         # Digits sort before letters.
-        numerals = {term for term in self.vocabulary if "0" < term < ":" and term.replace(".", "", 1).isdecimal()}
+        numerals = frozenset(
+            term for term in self.vocabulary if "0" < term < ":" and term.replace(".", "", 1).isdecimal()
+        )
         return sorted(
             (_leading_digits(value), position)
-            for _, position, reading in self.passages
-            for numeral in numerals.intersection(reading.terms)
+            for numeral, positions in self._find(numerals).items()
             if (value := float(numeral))
+            for position in positions
         )
 
     @lazy
     def moment_parts(self) -> frozenset[Parts]:
-        return frozenset().union(*(passage.reading.moment_parts for passage in self.passages))
+        return frozenset().union(*(section.moment_parts for section in self._sections))
 
     @lazy
     def dated_months(self) -> frozenset[int | None]:
@@ -153,12 +171,12 @@ class Index:
     @lazy
     def flag_terms(self) -> frozenset[str]:
         """The last term of the name of each field that is true, false or null."""
-        return frozenset().union(*(item.reading.flags for item in self.passages if ": " in item.reading.text))
+        return frozenset().union(*(section.flag_terms for section in self._sections))
 
     @lazy
     def initials(self) -> frozenset[str]:
         """Each abbreviation in the sources, and each that their names could be given."""
-        names = {name for passage in self.passages for name in CAPITALISED_RUN.findall(passage.text)}
+        names = {name for section in self._sections for text in section.texts for name in CAPITALISED_RUN.findall(text)}
         runs = {"".join(filter(str.isupper, name)) for name in names}
         return frozenset(run[start : start + size] for run in runs for start in range(len(run)) for size in range(2, 7))
 

@@ -46,8 +46,10 @@ class Inquiry:
     signs: dict[str, float] = field(default_factory=dict)
     workings: list[str] = field(default_factory=list)
     """How each derived figure follows from the source."""
+    words: list[str] = field(default_factory=list)
+    """Its terms that tell something and are no figure, date or identifier."""
     new_terms: list[str] = field(default_factory=list)
-    """Those of its terms that the source has in no form."""
+    """Those of them that the source has in no form."""
     found_in: Passage | None = None
     """Where its first figure, other than a year or count, was found."""
 

@@ -7,12 +7,14 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 from typing import Any
 
-from esd_otel.grounding.lexical.reading import Reading
+from esd_otel.errors import InputError
+from esd_otel.grounding.lexical.section import Section
 from esd_otel.grounding.lexical.sentences import MAX_SENTENCE_CHARS, sentences
 
+MAX_PASSAGES = 200_000
 _JSON_START = re.compile(r"""[{\[](?:\s{0,200}"|(?<=\[)\s{0,200}[{\[]|(?<=\[)(?<!.\[)(?=-?\d))""")
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
 # Each failed attempt can cost a pass over the text.
@@ -20,9 +22,9 @@ _MAX_FAILED_DECODES = 8
 _MAX_VALUE_CHARS = 160
 _MAX_KEY_CHARS = 80
 _LITERALS = {True: "true", False: "false", None: "null"}
-_MAX_CACHED_LINE_CHARS = 1000
-_MIN_CACHED_LINES = 50
-_MAX_CACHED_TEXT_CHARS = 50_000
+_LONG_PARAGRAPH_CHARS = 1000
+_MIN_PROMPT_LINES = 50
+_MAX_PROMPT_CHARS = 50_000
 _TIGHT_SEPARATOR = re.compile(r"[;,](?=\S)")
 _SHORT_CELLS = re.compile(r"[^,:]{1,24}+(?:, [^,:]{1,24}+)+(?<![.!?])")
 TABLE_RULE = " \t|:=*_-"
@@ -32,7 +34,27 @@ _QUOTED_KEY = re.compile(r"(?<='), (?='[^':]{1,80}': '[^']*: )")
 PATH_MARK = " › "
 
 
-def read_source(text: str, seen: set[str]) -> Iterator[Reading]:
+def read_sources(sources: Iterable[str]) -> tuple[list[Section], list[int]]:
+    """Their passages, and the position at which each source ends."""
+    sections: list[Section] = []
+    texts: list[str] = []
+    ends: list[int] = []
+    seen: set[str] = set()
+    count = 0
+    for source in sources:
+        for part in _parts(source, seen):
+            if isinstance(part, Section):
+                sections += [Section(texts), part] if texts else [part]
+                texts, count = [], count + len(texts) + len(part.texts)
+            else:
+                texts += islice(part, MAX_PASSAGES + 1)
+            if count + len(texts) > MAX_PASSAGES:
+                raise InputError(f"The source has more than {MAX_PASSAGES:,} sentences and records. Check it in parts.")
+        ends.append(count + len(texts))
+    return [*sections, Section(texts)], ends
+
+
+def _parts(text: str, seen: set[str]) -> Iterator[Section | Iterable[str]]:
     """`seen` gathers the sentences of long paragraphs, which prompts tend to repeat from reports; each is read once."""
     position = search_from = failures = 0
     may_hold_json = "{" in text or "[" in text
@@ -43,50 +65,50 @@ def read_source(text: str, seen: set[str]) -> Iterator[Reading]:
             failures += 1
             search_from = found.end()
             continue
-        yield from _lines(text[position : found.start()], seen)
-        yield from map(Reading, _records(data))
+        if position < found.start():
+            yield from _prose(text[position : found.start()], seen)
+        yield _records(data)
         position = search_from = end
-    yield from _lines(text[position:], seen)
+    if position < len(text):
+        yield from _prose(text[position:], seen)
 
 
-def _lines(text: str, seen: set[str]) -> Iterable[Reading]:
-    is_prompt_like = text.count("\n") >= _MIN_CACHED_LINES and len(text) <= _MAX_CACHED_TEXT_CHARS
-    return read_many_lines(text) if is_prompt_like else _read_lines(text, seen)
+def _prose(text: str, seen: set[str]) -> list[Section | Iterable[str]]:
+    if len(text) > _MAX_PROMPT_CHARS or text.count("\n") < _MIN_PROMPT_LINES:
+        return [_lines(text, seen)]
+    prompt, _, question = text.rpartition("\n\n")
+    if prompt.count("\n") < _MIN_PROMPT_LINES or _cell_separator(question.partition("\n")[0]):
+        return [read_prompt(text)]
+    return [read_prompt(prompt), _lines(question, seen)]
 
 
-# A workflow sends much the same long prompt with every run: most often word for word, and else line for line.
 @lru_cache(maxsize=16)
-def read_many_lines(text: str) -> tuple[Reading, ...]:
-    return tuple(_read_lines(text, set()))
+def read_prompt(text: str) -> Section:
+    """A workflow sends the same long prompt with every run, but for a question at its end."""
+    return Section(list(_lines(text, set())))
 
 
-def _read_lines(text: str, seen: set[str]) -> Iterator[Reading]:
+def _lines(text: str, seen: set[str]) -> Iterator[str]:
     lines = [line for line in text.replace("\\n", "\n").splitlines() if line.strip(TABLE_RULE)]
-    for separator, group in groupby(lines, _cell_separator):
+    for separator, group in groupby(lines, _cell_separator) if len(lines) > 1 else [(None, lines)]:
         block = list(group)
         if separator and (rows := _table(block, separator)):
-            yield from map(Reading, rows)
+            yield from rows
             continue
         for line in block:
-            if len(line) <= _MAX_CACHED_LINE_CHARS:
-                yield from read_line(line)
-            else:
-                fresh = [sentence for sentence in _sentences(line) if sentence not in seen]
-                seen.update(fresh)
-                yield from map(Reading, fresh)
-
-
-@lru_cache(maxsize=1024)
-def read_line(line: str) -> tuple[Reading, ...]:
-    return tuple(map(Reading, _sentences(line)))
+            found = _sentences(line)
+            if len(line) > _LONG_PARAGRAPH_CHARS:
+                found = [sentence for sentence in found if sentence not in seen]
+                seen.update(found)
+            yield from found
 
 
 def _sentences(line: str) -> list[str]:
     if "', '" in line and "': " in line:
-        return [text for field in _QUOTED_KEY.split(line) for _, text in sentences(field)]
+        return [text for field in _QUOTED_KEY.split(line) for text in sentences(field)]
     if numbered := _LIST_NUMBER.match(line):
         line = line[numbered.end() :]
-    return [text for _, text in sentences(line)]
+    return sentences(line)
 
 
 def _cell_separator(line: str) -> str | None:

@@ -25,10 +25,10 @@ class lazy(Generic[_T]):  # noqa: N801
     """`functools.cached_property` without the lock that, in Python 3.11, all threads share."""
 
     def __init__(self, compute: Callable[[Any], _T]) -> None:
-        self._compute = compute
+        self._compute, self._name = compute, compute.__name__
 
     def __get__(self, instance: object, owner: type) -> _T:
-        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+        value = instance.__dict__[self._name] = self._compute(instance)
         return value
 
 
@@ -45,7 +45,10 @@ class Specifics(NamedTuple):
 class Reading:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.terms = terms(text)
+
+    @lazy
+    def terms(self) -> list[str]:
+        return terms(self.text)
 
     @lazy
     def vocabulary(self) -> frozenset[str]:
@@ -66,9 +69,7 @@ class Reading:
     @lazy
     def specifics(self) -> Specifics:
         """Each stretch of text is at most one of these, so the 4 of `May 4` or `A4` is no figure."""
-        # Digits sort before letters, and number words have become digits.
-        has_number = min(self.vocabulary, default="a") < "A" or not _NUMBER_WORDS.isdisjoint(self.vocabulary)
-        if not has_number and not _MAY_HOLD_SPECIFICS.search(self.text):
+        if not _MAY_HOLD_SPECIFICS.search(self.text) and not _has_number_word(self.terms):
             return Specifics([], [], [])
         # Lower-casing İ would shift every later position.
         text = self.text.replace("İ", "I").lower()
@@ -93,6 +94,11 @@ class Reading:
 
     def quote(self, item: Figure | Moment | Identifier) -> str:
         return self.text[item.start : item.start + len(item.text)]
+
+
+def _has_number_word(found: list[str]) -> bool:
+    # The small ones have become digits, which sort before letters.
+    return min(found, default="a") < "A" or not _NUMBER_WORDS.isdisjoint(found)
 
 
 def spellings(text: str) -> list[str]:

@@ -20,7 +20,7 @@ def doubt_of_remarks(response: str, claims: Sequence[Claim], sources: Iterable[s
     said = {
         word
         for line in filter(says_something, lines)
-        for _, sentence in sentences(line)
+        for sentence in sentences(line)
         if says_something(sentence) and aside(sentence) in ("question", "advice", "reaction")
         for word in spellings(sentence)
     }

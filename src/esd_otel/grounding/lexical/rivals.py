@@ -166,4 +166,4 @@ def _is_about_another(inquiry: Inquiry, claimed: Item, passage: Passage) -> bool
     capitalised = (term for word in claim.text.split()[1:] if word[0].isupper() for term in terms(word))
     names = {*codes, *capitalised} - EVERYDAY - set(terms(claimed.text))
     # A short source is about one thing, wherever it names it.
-    return not names <= (inquiry.index.vocabulary if len(inquiry.index.passages) < 4 else there)
+    return not names <= (inquiry.index.vocabulary if inquiry.index.size < 4 else there)

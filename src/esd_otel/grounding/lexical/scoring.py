@@ -48,10 +48,8 @@ def estimate(signs: Mapping[str, float]) -> float:
 
 
 def is_too_loose(inquiry: Inquiry, level: float) -> bool:
-    """Whether wording alone makes a claim with this estimate unsupported. One new word among known ones never does."""
+    """Whether its new words alone make a claim with this estimate unsupported. One among known ones never does."""
     signs, new_terms = inquiry.signs, len(set(inquiry.new_terms))
-    if not new_terms:
-        return False
     # Records hold no sentences to keep to, so whoever puts them into prose must bring words of their own.
     is_records = inquiry.index.is_records
     mostly = _MOSTLY_NEW_TO_RECORDS if is_records and not inquiry.index.is_short else _MOSTLY_NEW

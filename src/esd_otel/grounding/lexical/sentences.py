@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from operator import add
 
 MAX_SENTENCE_CHARS = 600
 """Longer ones are cut, which bounds the work done on any one claim or passage."""
@@ -17,30 +19,36 @@ def _just_read(abbreviations: str) -> str:
     return "(?:" + "|".join(rf"(?<=(?<![\w'’])(?:{group})\.)" for group in abbreviations.split()) + ")"
 
 
-_END = re.compile(
-    rf"""[.!?。！？।](?:
-        (?<=[a-z]{{4}}\.) (?<!approx\.) (?=[ ][A-Z])    # the usual case, which no abbreviation fits
-        | (?<=[.!?]) (?=["'”’)\]*_]{{0,3}}\s) (?!{_just_read(_NEVER_LAST)})
-            (?!(?=[ ]\d){_just_read(_BEFORE_A_NUMBER)}) (?!(?=[ ][a-z(]){_just_read(_BEFORE_LOWER_CASE)})
-            (?!["”)][ ][a-z(]) ["'”’)\]*_]{{0,3}}
-        | (?<=[a-z][a-z]\.) (?=[A-Z][a-z]+[ ])    # the space was lost
-        | (?<![.!?]) [”」]?
-    )""",
-    re.VERBOSE,
-)
+_AFTER_STOP = rf"""(?:
+    (?<=[a-z]{{4}}\.) (?<!approx\.) (?=[ ][A-Z])    # the usual case, which no abbreviation fits
+    | (?<=[.!?]) (?=["'”’)\]*_]{{0,3}}\s) (?!{_just_read(_NEVER_LAST)})
+        (?!(?=[ ]\d){_just_read(_BEFORE_A_NUMBER)}) (?!(?=[ ][a-z(]){_just_read(_BEFORE_LOWER_CASE)})
+        (?!["”)][ ][a-z(]) ["'”’)\]*_]{{0,3}}
+    | (?<=[a-z][a-z]\.) (?=[A-Z][a-z]+[ ])    # the space was lost
+    | (?<![.!?]) [”」]?
+)"""
+_END = re.compile(f"([.!?。！？।]{_AFTER_STOP})", re.VERBOSE)
+# A search for one character is several times quicker than one for any of several.
+_FULL_STOP = re.compile(rf"(\.(?!\d){_AFTER_STOP})", re.VERBOSE)
 
 
-def sentences(line: str) -> list[tuple[int, str]]:
-    """Each sentence of one line, without the space around it, and where it starts."""
-    found = []
+def sentences(line: str) -> list[str]:
+    """Each sentence of one line, without the space around it."""
+    has_other_stops = "?" in line or "!" in line or not line.isascii()
+    parts = (_END if has_other_stops else _FULL_STOP).split(line)
+    found = [*map(add, parts[::2], parts[1::2]), parts[-1]]
+    if len(line) > MAX_SENTENCE_CHARS and max(map(len, found)) > MAX_SENTENCE_CHARS:
+        found = [piece for sentence in found for piece in _in_pieces(sentence)]
+    return [*filter(None, map(str.strip, found))]
+
+
+def _in_pieces(sentence: str) -> Iterator[str]:
     start = 0
-    for end in [*(stop.end() for stop in _END.finditer(line)), len(line)]:
-        while start < end:
-            cut = end if end - start <= MAX_SENTENCE_CHARS else _best_cut(line, start)
-            if text := line[start:cut].lstrip():
-                found.append((cut - len(text), text.rstrip()))
-            start = cut
-    return found
+    while len(sentence) - start > MAX_SENTENCE_CHARS:
+        cut = _best_cut(sentence, start)
+        yield sentence[start:cut]
+        start = cut
+    yield sentence[start:]
 
 
 def _best_cut(line: str, start: int) -> int:

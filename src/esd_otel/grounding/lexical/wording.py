@@ -19,26 +19,31 @@ _OWN_ACTION = re.compile(
 _YES_OR_NO = re.compile(r"(?i)(?:yes|yeah|yep|no|nope)\b ?(?:[,.!]|but|and|i\b|it\b|they\b)")
 
 
-def measure_wording(inquiry: Inquiry, prose: str, settled: set[str]) -> None:
+def check_wording(inquiry: Inquiry, prose: str, settled: set[str]) -> None:
     """`prose` is the claim without its figures, dates and identifiers; `settled` terms are known to be fine."""
-    claim, signs = inquiry.claim, inquiry.signs
-    known, asked = inquiry.index.vocabulary, inquiry.question.vocabulary
+    claim, known = inquiry.claim, inquiry.index.vocabulary
     # The writer chooses labels, as in `**Total due:** $5`, so the source need not have them.
     label = _LABEL.match(claim.text) if ":" in claim.text or "：" in claim.text else None
     free = settled.union(terms(label[0])) if label else settled
     found = claim.terms if prose == claim.text else terms(prose)
-    words = [term for term in found if term != NOT and term not in LIGHT and (term in known or term not in free)]
-    size = len(words) + len(claim.specifics.items) + 0.5
-
-    absent = [term for term in words if term not in known and term not in asked and term not in COMMENTARY]
-    new = [term for term in absent if not _has_other_form(term, known)]
-    inquiry.new_terms = new
-    signs["new_words"] = len(new) / size
-    signs["new_rare_words"] = len([term for term in new if term not in EVERYDAY]) / size
-    _measure_clauses(inquiry, frozenset(words))
-    _measure_phrasing(inquiry)
+    inquiry.words = [
+        term for term in found if term != NOT and term not in LIGHT and (term in known or term not in free)
+    ]
+    if known.issuperset(inquiry.words):
+        return
+    absent = [term for term in inquiry.words if not inquiry.knows(term) and term not in COMMENTARY]
+    new = inquiry.new_terms = [term for term in absent if not _has_other_form(term, known)]
     if len(new) == 1 and new[0] not in EVERYDAY and inquiry.nearest and inquiry.signs.get("figure_confirmed"):
         _check_substitution(inquiry, new[0])
+
+
+def measure_wording(inquiry: Inquiry) -> None:
+    """The signs that grade doubt, and decide nothing of a claim whose words the source has."""
+    size = len(inquiry.words) + len(inquiry.claim.specifics.items) + 0.5
+    inquiry.signs["new_words"] = len(inquiry.new_terms) / size
+    inquiry.signs["new_rare_words"] = len([term for term in inquiry.new_terms if term not in EVERYDAY]) / size
+    _measure_clauses(inquiry, frozenset(inquiry.words))
+    _measure_phrasing(inquiry)
 
 
 def new_words(inquiry: Inquiry) -> str:

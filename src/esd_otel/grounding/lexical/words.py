@@ -103,6 +103,7 @@ terms_of_chunk = _remembered.__getitem__
 def forget_words() -> None:
     _remembered.clear()
     _terms_of_token.cache_clear()
+    stem.cache_clear()
 
 
 def terms(text: str) -> list[str]:
@@ -114,6 +115,7 @@ def says_something(text: str) -> bool:
     return any(term != NOT for chunk in text.split(" ") for term in terms_of_chunk(chunk))
 
 
+@lru_cache(maxsize=1024)
 def stem(word: str) -> str:
     """A crude root: it need only be the same for the forms of one word."""
     if word in _IRREGULAR:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 
 from esd_otel.grounding.lexical import Index, Passage
 from esd_otel.grounding.lexical.words import terms
@@ -19,7 +19,8 @@ def choose_passages(index: Index, claim: str) -> list[Passage]:
     chosen: dict[int, Passage] = {}
     room = _PREMISE_CHARS
     # The opening of the source comes last: a paraphrase may share no word with it, and a short source fits whole.
-    for passage in chain(_covering(index, claim), index.rank(claim, _MAX_PASSAGES), index.passages[:_MAX_PASSAGES]):
+    opening = islice(index.passages(), _MAX_PASSAGES)
+    for passage in chain(_covering(index, claim), index.rank(claim, _MAX_PASSAGES), opening):
         if passage.position not in chosen and len(chosen) < _MAX_PASSAGES and (len(passage.text) <= room or not chosen):
             chosen[passage.position] = passage
             room -= len(passage.text)
