@@ -64,7 +64,7 @@ def examine(sources: Mapping[str, str], response: str, question: str | None = No
     if not statements:
         return []
     claims = [Reading(_without_citations(statement.text)) for statement in statements]
-    index = Index(sources, frozenset().union(*(claim.vocabulary for claim in claims)))
+    index = Index(sources)
     asked, earlier = Reading((question or "")[:_MAX_QUESTION_CHARS]), Earlier()
     examined = []
     for statement, claim in zip(statements, claims, strict=True):

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate, islice
 from math import inf, log, log10
 from typing import NamedTuple
@@ -54,25 +53,28 @@ def _leading_digits(value: float) -> float:
 
 
 class Index:
-    def __init__(self, sources: Mapping[str, str], wanted: frozenset[str] | None = None) -> None:
-        """If the terms to be searched for are known, naming them in `wanted` saves indexing the rest."""
+    def __init__(self, sources: Mapping[str, str]) -> None:
         self._sections, ends = read_sources(sources.values())
         self._source_names, self._source_ends = list(sources), ends
         self._starts = list(accumulate((len(section.texts) for section in self._sections), initial=0))
         self._passages: dict[int, Passage] = {}
         self.size = self._starts.pop()
         """How many passages there are."""
+        self._placed = list(zip(self._starts, self._sections, strict=True))
         self.names = Reading(" ".join(sources))
-        self.vocabulary = self.names.vocabulary.union(*(section.vocabulary for section in self._sections))
-        self._postings = self._find(self.vocabulary if wanted is None else wanted)
+        self.vocabulary = self.names.vocabulary.union(*(section.places for section in self._sections))
+        self._positions: dict[str, dict[int, None]] = {}
 
-    def _find(self, wanted: frozenset[str]) -> dict[str, dict[int, None]]:
-        """The positions of each term's passages, as a set that keeps their order."""
-        found: defaultdict[str, list[int]] = defaultdict(list)
-        for start, section in zip(self._starts, self._sections, strict=True):
-            for term, positions in section.places(wanted):
-                found[term] += [start + position for position in positions] if start else positions
-        return {term: dict.fromkeys(sorted(positions)) for term, positions in found.items()}
+    def positions(self, term: str) -> dict[int, None]:
+        """Those of the passages that hold the term, as a set that keeps their order."""
+        if term not in self._positions:
+            found: list[int] = []
+            for start, section in self._placed:
+                if places := section.places.get(term):
+                    found += [start + place for place in places] if start else places
+            found.sort()
+            self._positions[term] = dict.fromkeys(found)
+        return self._positions[term]
 
     def passage(self, position: int) -> Passage:
         if position not in self._passages:
@@ -92,22 +94,18 @@ class Index:
 
     def rank_terms(self, wanted: Iterable[str], limit: int) -> list[Passage]:
         scores: dict[int, float] = {}
-        known = [(len(found), term) for term in set(wanted) if (found := self._postings.get(term)) and term != NOT]
-        for frequency, term in sorted(known)[:_MAX_SEARCH_TERMS]:
-            positions: Iterable[int] = self._postings[term]
+        known = [(len(found), term, found) for term in set(wanted) if term != NOT and (found := self.positions(term))]
+        for frequency, term, found in sorted(known)[:_MAX_SEARCH_TERMS]:
+            positions: Iterable[int] = found
             weight = log(1 + self.size / frequency) * (0.3 if term in LIGHT else 1)
             if frequency > MAX_LOOKED_AT:
                 if scores and 2 * frequency > self.size:
                     # What most passages have tells none of them apart.
                     break
-                positions = scores.keys() & self._postings[term].keys() or islice(positions, MAX_LOOKED_AT)
+                positions = scores.keys() & found.keys() or islice(positions, MAX_LOOKED_AT)
             for position in positions:
                 scores[position] = scores.get(position, 0) + weight
         return [self.passage(position) for position in sorted(scores, key=scores.__getitem__, reverse=True)[:limit]]
-
-    def positions(self, term: str) -> Collection[int]:
-        """Those of the passages that hold the term, in order."""
-        return self._postings.get(term, ())
 
     def holding(self, term: str, limit: int = MAX_LOOKED_AT) -> list[Passage]:
         return [*map(self.passage, islice(self.positions(term), limit))]
@@ -149,14 +147,12 @@ class Index:
     @lazy
     def _numerals(self) -> list[tuple[float, int]]:
         # Digits sort before letters.
-        numerals = frozenset(
-            term for term in self.vocabulary if "0" < term < ":" and term.replace(".", "", 1).isdecimal()
-        )
+        numerals = (term for term in self.vocabulary if "0" < term < ":" and term.replace(".", "", 1).isdecimal())
         return sorted(
             (_leading_digits(value), position)
-            for numeral, positions in self._find(numerals).items()
+            for numeral in numerals
             if (value := float(numeral))
-            for position in positions
+            for position in self.positions(numeral)
         )
 
     @lazy

@@ -25,6 +25,8 @@ _LITERALS = {True: "true", False: "false", None: "null"}
 _LONG_PARAGRAPH_CHARS = 1000
 _MIN_PROMPT_LINES = 50
 _MAX_PROMPT_CHARS = 50_000
+_MAX_SECTIONS = 8
+"""Each look-up visits them all."""
 _TIGHT_SEPARATOR = re.compile(r"[;,](?=\S)")
 _SHORT_CELLS = re.compile(r"[^,:]{1,24}+(?:, [^,:]{1,24}+)+(?<![.!?])")
 TABLE_RULE = " \t|:=*_-"
@@ -43,11 +45,13 @@ def read_sources(sources: Iterable[str]) -> tuple[list[Section], list[int]]:
     count = 0
     for source in sources:
         for part in _parts(source, seen):
-            if isinstance(part, Section):
+            if not isinstance(part, Section):
+                texts += islice(part, MAX_PASSAGES + 1)
+            elif len(sections) >= _MAX_SECTIONS:
+                texts += part.texts
+            else:
                 sections += [Section(texts), part] if texts else [part]
                 texts, count = [], count + len(texts) + len(part.texts)
-            else:
-                texts += islice(part, MAX_PASSAGES + 1)
             if count + len(texts) > MAX_PASSAGES:
                 raise InputError(f"The source has more than {MAX_PASSAGES:,} sentences and records. Check it in parts.")
         ends.append(count + len(texts))

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import chain
 
 from esd_otel.grounding.lexical.clauses import FLAG_HINT, find_flags
 from esd_otel.grounding.lexical.dates import Parts, may_hold_moment
@@ -17,22 +15,18 @@ class Section:
         self.texts = texts
         self._readings: dict[int, Reading] = {}
         # A text has far fewer distinct chunks than chunks, so each is turned into terms only once they are gathered.
-        places: defaultdict[str, list[int]] = defaultdict(list)
+        by_chunk: defaultdict[str, list[int]] = defaultdict(list)
         for position, text in enumerate(texts):
             for chunk in text.split(" "):
-                places[chunk].append(position)
-        self._terms, self._places = list(map(terms_of_chunk, places)), list(places.values())
-        self.vocabulary = frozenset(chain.from_iterable(self._terms))
+                by_chunk[chunk].append(position)
+        self.places: defaultdict[str, list[int]] = defaultdict(list)
+        """The positions of each term's passages, in no order and perhaps repeated."""
+        for found, positions in zip(map(terms_of_chunk, by_chunk), by_chunk.values(), strict=True):
+            for term in found:
+                self.places[term] += positions
 
     def reading(self, position: int) -> Reading:
         return self._readings.get(position) or self._readings.setdefault(position, Reading(self.texts[position]))
-
-    def places(self, wanted: frozenset[str]) -> Iterator[tuple[str, list[int]]]:
-        """For each spelling of each wanted term, the positions of its passages."""
-        for terms, positions in zip(self._terms, self._places, strict=True):
-            for term in terms:
-                if term in wanted:
-                    yield term, positions
 
     @lazy
     def records(self) -> int:

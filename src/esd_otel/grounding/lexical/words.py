@@ -26,6 +26,7 @@ _TOKEN = re.compile(
     rf"{_LETTER}{{1,40}}(?:['’-]{_LETTER}{{1,40}}){{0,3}}|{NUMERAL}|不[断仅但少错过同]|未来|ません|なかった|ない|无[线论]|[{HAN}]"
     rf"|[\u30a0-\u30ff]{{1,20}}|[{_THAI_TO_KHMER}]{{1,200}}"
 )
+_PLAIN_NUMERAL = re.compile(r"[$(]?([1-9][0-9]{0,20}+(?:\.[0-9]{0,9}[1-9])?)[%)]?[.,;]?")
 _WORD_PART = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[^A-Z-]+|[A-Z]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
@@ -87,8 +88,12 @@ class _TermsOfChunk(dict[str, tuple[str, ...]]):
     """Remembers what stands between two spaces. A plain look-up here is most of the time spent on a source."""
 
     def __missing__(self, chunk: str) -> tuple[str, ...]:
-        tokens = (_ASCII_TOKEN if chunk.isascii() else _TOKEN).findall(chunk)
-        found = tuple([term for token in tokens for term in _terms_of_token(token)])
+        # Most chunks not met before are numerals.
+        if numeral := _PLAIN_NUMERAL.fullmatch(chunk):
+            found = numeral.groups()
+        else:
+            tokens = (_ASCII_TOKEN if chunk.isascii() else _TOKEN).findall(chunk)
+            found = tuple([term for token in tokens for term in _terms_of_token(token)])
         if len(self) >= _MAX_REMEMBERED:
             self.clear()
         if len(chunk) <= _MAX_REMEMBERED_CHARS:
