@@ -1,17 +1,42 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import inspect, text
 
 from esd_otel.errors import InputError
 from esd_otel.server.store import Store
-from esd_otel.server.store.schema import metadata
+from esd_otel.server.store.schema import REVISION, metadata
+from esd_otel.server.store.upgrades import migrate
 
 
-def test_the_migrations_build_the_schema_that_the_code_uses(database):
+def layout(connection):
+    inspector = inspect(connection)
+    parts = ("columns", "pk_constraint", "foreign_keys", "indexes")
+    found = {part: getattr(inspector, f"get_multi_{part}")() for part in parts}
+    return json.dumps({part: sorted(tables.items()) for part, tables in found.items()}, default=str)
+
+
+def test_a_new_database_is_what_the_migrations_build(database):
+    with closing(Store(database)) as store, store.write() as connection:
+        new = layout(connection)
+        metadata.drop_all(connection)
+        connection.execute(text("DROP TABLE alembic_version"))
+
+        migrate(connection)
+
+        assert layout(connection) == new
+        assert connection.scalar(text("SELECT version_num FROM alembic_version")) == REVISION
+
+
+def test_a_database_with_migrations_to_come_gets_them(database):
+    with closing(Store(database)) as store, store.write() as connection:
+        metadata.drop_all(connection)
+        connection.execute(text("DELETE FROM alembic_version"))
+
     with closing(Store(database)) as store, store.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 

@@ -6,12 +6,12 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, make_url, text
 
 from esd_otel.errors import InputError, require_extra
+from esd_otel.server.store.upgrades import bring_up_to_date
 
 if TYPE_CHECKING:
     from sqlalchemy.dialects import postgresql, sqlite
@@ -35,7 +35,8 @@ class Store:
         self.engine = _postgresql(address) if self.shared else _sqlite(address)
         self._turn = threading.Lock()
         try:
-            self._migrate()
+            with self.write() as connection:
+                bring_up_to_date(connection)
         except exc.DBAPIError as error:
             self.close()
             raise InputError(f"Cannot open {address.render_as_string()}: {cause(error)}. Check --database.") from None
@@ -77,22 +78,6 @@ class Store:
 
     def close(self) -> None:
         self.engine.dispose()
-
-    def _migrate(self) -> None:
-        from alembic import command
-        from alembic.config import Config
-        from alembic.util import CommandError
-
-        config = Config()
-        config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-        with self.write() as connection:
-            config.attributes["connection"] = connection
-            try:
-                command.upgrade(config, "head")
-            except CommandError as error:
-                raise InputError(
-                    f"This database belongs to a later release or another program ({error}). Upgrade esd-otel."
-                ) from None
 
 
 def now(connection: Connection) -> float:

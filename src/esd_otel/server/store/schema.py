@@ -1,10 +1,13 @@
-"""The tables. Any change here needs a migration. Times are seconds since the epoch, by `Store.now`."""
+"""The tables. Any change here needs a migration. Times are seconds since the epoch, by `database.now`."""
 
 from __future__ import annotations
 
 from sqlalchemy import BigInteger, Column, Double, ForeignKey, Index, Integer, LargeBinary, MetaData, Table, text
 
 from esd_otel.server.store.columns import Document, Key, Label, Prose
+
+REVISION = "0001"
+"""The migration that leads to these tables."""
 
 metadata = MetaData(
     naming_convention={
