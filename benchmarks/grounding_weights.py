@@ -14,7 +14,8 @@ from math import exp, log, sqrt
 from pathlib import Path
 
 from benchmarks.grounding import load
-from esd_otel.grounding.lexical import examine
+from esd_otel.grounding.lexical import inquire
+from esd_otel.grounding.lexical.wording import measure_wording
 from tests.support.examples import examples
 
 EMPHASIS = {
@@ -31,7 +32,7 @@ STEPS = 300
 
 
 def signs_of(source, response, question=None):
-    return [item.signs for item in examine({"": source}, response, question)]
+    return [measure_wording(inquiry) for _, inquiry in inquire({"": source}, response, question)]
 
 
 def pooled(claims, weights):

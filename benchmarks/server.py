@@ -134,7 +134,7 @@ def measure(server, load):
                 if not remaining:
                     seconds = _send(server, client, folder, load)
                     cpu_seconds = _cpu_seconds(process) - starts[-1][1]
-                    peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]
+                    peak = sum(map(_peak_megabytes, _family(process)))
                     disk = sum(file.stat().st_size for file in Path(folder).glob("*.db*"))
             finally:
                 process.kill()
@@ -142,7 +142,7 @@ def measure(server, load):
     print(f"{type(server).__name__}: {load.spans:,} spans in {load.runs:,} runs, {seconds:.1f} s", end="")
     print(f", {disk / load.spans:,.0f} bytes a span on disk" if disk else "")
     best = [min(times) for times in zip(*starts, strict=True)]
-    return Figures(*best, load.spans / seconds, load.spans / cpu_seconds, int(peak) / 1024)
+    return Figures(*best, load.spans / seconds, load.spans / cpu_seconds, peak)
 
 
 def _send(server, client, folder, load):
@@ -165,8 +165,17 @@ def _is_up(client, process):
         return False
 
 
+def _family(process):
+    parent = psutil.Process(process.pid)
+    return [parent, *parent.children(recursive=True)]
+
+
 def _cpu_seconds(process):
-    return sum(psutil.Process(process.pid).cpu_times()[:4])
+    return sum(sum(member.cpu_times()[:4]) for member in _family(process))
+
+
+def _peak_megabytes(member):
+    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{member.pid}/status").read_text())[1]) / 1024
 
 
 def enter_network_namespace():

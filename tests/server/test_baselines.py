@@ -41,14 +41,14 @@ def test_a_corrected_run_teaches_once(server):
 
 
 def test_a_reviewers_release_during_a_round_is_not_overwritten(server, monkeypatch):
-    assess = verdicts.assess
+    verdict_of = verdicts.of
 
     def assess_while_a_reviewer_acts(run, *rest):
         with server.store.write() as connection:
             baselines.release(connection, run, server.settings)
-        return assess(run, *rest)
+        return verdict_of(run, *rest)
 
-    monkeypatch.setattr(verdicts, "assess", assess_while_a_reviewer_acts)
+    monkeypatch.setattr(verdicts, "of", assess_while_a_reviewer_acts)
     server.send(honest_runs(1, esd__workflow="raced"))
 
     assert served_baselines(server)["raced"].runs == 2

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from esd_otel.checks import risk, signature
 from esd_otel.checks.baselines import Baselines
+from esd_otel.checks.brief import Brief
 from esd_otel.checks.claims import Validation, validate
 from esd_otel.checks.custom import Check, call_check, load_check
 from esd_otel.checks.effort import Fit, Sample
@@ -46,8 +47,8 @@ class Assessor:
         self._on_error = on_error
         self._crashed: set[int] = set()
 
-    def assess(self, run: Run) -> tuple[Assessment, Workings]:
-        """Does no I/O and learns nothing."""
+    def assess(self, run: Run, brief: Brief | None = None) -> tuple[Assessment, Workings]:
+        """Does no I/O and learns nothing. Give the run's `brief` if its claims have been examined already."""
         baseline = self.baselines.get(run.workflow)
         normal, runs = (baseline.fit(), baseline.runs) if baseline else (None, 0)
         pinned = run.workflow in self.settings.workflows
@@ -63,7 +64,7 @@ class Assessor:
         habits = normal if run.signature.llm_requests else None
         skipped, missing = missing_specialists(run, stance, habits)
         gaps = find_gaps(run, self._markers)
-        validation = validate(run, stance, habits, gaps) if self.settings.validate_claims else Validation()
+        validation = validate(run, stance, habits, gaps, brief) if self.settings.validate_claims else Validation()
         found = (shortcut, *validation.findings, unadmitted(run, gaps, stance, self._markers), skipped)
         findings = sorted(filter(None, (*found, *self._own_findings(run))), key=lambda finding: -finding.score)
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from esd_otel.checks import outcomes, risk, wording
 from esd_otel.checks.arguments import argument_values
+from esd_otel.checks.brief import Brief
 from esd_otel.checks.crossed import labelled_results
 from esd_otel.checks.effort import Fit
 from esd_otel.checks.phrases import Phrases, lowered
@@ -34,12 +35,6 @@ _WEIGHTS = {
 _LOOSE_DOUBT = 0.8
 _LOOSE_WORDS = 5
 _MANY_FIGURES = 16
-# A short result may owe its meaning to the words around it in a prompt.
-_MIN_REPEAT_CHARS = 200
-_MAX_REPEATS = 32
-
-_BARE_RESULT = re.compile(r"\S{1,30}(?: \S{1,30}){0,2}")
-_SUBJECT = re.compile(r"[^\d\s]{1,30}(?: [^\d\s]{1,30}){0,2}")
 _RECORD = re.compile(r"\s*(?:[\[{]|\S+\(|\S+$|(?:- )?\w+: .*\n\s*\w+: )")
 _CODE_WORD = re.compile(r"[^@./]+")
 _OWN_OR_COUNTED = re.compile(r"\d|\b(?:I|[Ww]e|[Yy]our?)\b")
@@ -71,17 +66,15 @@ class _Weighed(NamedTuple):
     weight: float
 
 
-def validate(run: Run, stance: Stance, normal: Fit | None, gaps: Sequence[Gap]) -> Validation:
+def validate(run: Run, stance: Stance, normal: Fit | None, gaps: Sequence[Gap], brief: Brief | None) -> Validation:
     if not run.answer or not _works_from_evidence(run, normal):
         return Validation()
-    scales = _Scales(run, gaps)
-    # Like the question's words, the names of specialists and tools may be used without a source.
-    names = dict.fromkeys((*run.declared_specialists, *(call.name for call in run.consultations)))
-    context = f"{', '.join(names)}\n{run.question or ''}"
+    brief = brief or Brief(run)
     try:
-        examined = examine({key: item.text for key, item in scales.sources.items()}, run.answer, context)
+        examined = examine(*brief.arguments, graded=False) if brief.examined is None else brief.examined
     except InputError:
         return Validation()
+    scales = _Scales(run, gaps, brief.sources)
     weighed = [scales.weigh(item) for item in examined]
     findings = tuple(
         _finding(doubted, run, stance, gaps)
@@ -103,16 +96,15 @@ def _works_from_evidence(run: Run, normal: Fit | None) -> bool:
 class _Scales:
     """Weighs what the checker found by what is known of the run, and of how agents write."""
 
-    def __init__(self, run: Run, gaps: Sequence[Gap]) -> None:
+    def __init__(self, run: Run, gaps: Sequence[Gap], sources: Mapping[str, Evidence]) -> None:
         self._run = run
         self._gaps = gaps
         self._results = labelled_results(run.consultations)
-        items = (*_without_repeats(run.evidence), *_bare_results_with_subjects(run))
-        self.sources = {str(place): item for place, item in enumerate(items)}
+        self._sources = sources
 
     def weigh(self, item: Examined) -> _Weighed:
         claim = item.claim
-        if evidence := self.sources.get(claim.source or ""):
+        if evidence := self._sources.get(claim.source or ""):
             claim = replace(claim, source=evidence.name, step_id=evidence.step_id)
         weight = max((self._weight(fault, item, evidence) for fault in item.faults), default=0)
         if weight < risk.STRONG:
@@ -165,37 +157,6 @@ class _Scales:
     @cached_property
     def _numbers_in_deeds(self) -> set[float]:
         return _numbers(self._deeds)
-
-
-def _without_repeats(evidence: Sequence[Evidence]) -> list[Evidence]:
-    """The coordinator's prompt usually holds every report again, and reading them is most of the checker's work."""
-    reports = [item.text for item in evidence if item.origin != "prompt" and len(item.text) >= _MIN_REPEAT_CHARS]
-    reports = sorted(reports, key=len, reverse=True)[:_MAX_REPEATS]
-
-    def rest_of(prompt: str) -> str:
-        for report in reports:
-            prompt = prompt.replace(report, "\n")
-        return prompt
-
-    return [
-        replace(item, text=rest_of(item.text)) if item.origin == "prompt" and reports else item for item in evidence
-    ]
-
-
-def _bare_results_with_subjects(run: Run) -> list[Evidence]:
-    """A result such as "windy" says something only beside what was asked.
-
-    Arguments are the coordinator's own words, so only short ones with no digit go in: it cannot vouch for a figure by
-    passing it to a tool.
-    """
-    given = {item.text for item in run.evidence if item.origin != "prompt"}
-    found = []
-    for call in run.consultations:
-        if call.output in given and call.error is None and _BARE_RESULT.fullmatch(call.output):
-            subjects = ", ".join(value for value in argument_values(call) if _SUBJECT.fullmatch(value))
-            if subjects:
-                found.append(Evidence(call.name, call.kind, call.step_id, f"{call.name}({subjects}): {call.output}"))
-    return found
 
 
 def _proposed(claim: str) -> set[float]:

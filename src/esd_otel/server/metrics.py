@@ -36,11 +36,10 @@ class ServerMetrics(Metrics):
         # `increase()` cannot see the step with which a series is born.
         for status in (200, 400, 401, 413, 429, 503):
             self.request(status, 0)
-        for where in ("store", "assess"):
+        for where in ("store", "assess", "examiner"):
             self.error(where, 0)
         for reason in ("invalid_span", "span_limit"):
             self.dropped(reason, 0)
-        self.lone_calls(0)
         self.registry.register(_StoreGauges(store, settings, self))
         ProcessCollector(registry=self.registry)
 

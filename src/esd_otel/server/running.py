@@ -15,6 +15,7 @@ from esd_otel.checks import Baselines
 from esd_otel.errors import InputError
 from esd_otel.server.access.tokens import Tokens
 from esd_otel.server.app import create_app
+from esd_otel.server.assessing.examiner import Examiner
 from esd_otel.server.assessing.worker import Worker
 from esd_otel.server.backend import Backend
 from esd_otel.server.background import Job, repeating
@@ -51,7 +52,8 @@ def running(settings: Settings) -> Iterator[Server]:
                 baselines.seed(connection, Baselines.load(settings.baseline))
         metrics = ServerMetrics(store, settings)
         intake = Intake(store, settings, metrics)
-        stack.enter_context(repeating(_jobs(store, settings, metrics), metrics))
+        examiner = stack.enter_context(closing(Examiner(metrics)))
+        stack.enter_context(repeating(_jobs(store, settings, metrics, examiner), metrics))
         grpc_port = None
         if settings.grpc_port is not None:
             from esd_otel.server.receiver import grpc
@@ -63,8 +65,8 @@ def running(settings: Settings) -> Iterator[Server]:
         yield Server(f"http://{_address(host, listener.getsockname()[1])}", grpc_port, store)
 
 
-def _jobs(store: Store, settings: Settings, metrics: ServerMetrics) -> list[Job]:
-    worker, retention = Worker(store, settings, metrics), Retention(store, settings)
+def _jobs(store: Store, settings: Settings, metrics: ServerMetrics, examiner: Examiner) -> list[Job]:
+    worker, retention = Worker(store, settings, metrics, examiner), Retention(store, settings)
     jobs = [Job("assess", worker.work, worker.idle_seconds), Job("retention", retention.sweep, retention.idle_seconds)]
     if checker := chosen_checker(settings):
         opinions = SecondOpinions(checker, store, settings, metrics)

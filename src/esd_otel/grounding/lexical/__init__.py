@@ -6,13 +6,13 @@ It finds mismatches between a response and its source. It cannot tell whether ei
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from esd_otel.errors import InputError
 from esd_otel.grounding.lexical.claims import Statement, split_claims
 from esd_otel.grounding.lexical.date_match import check_dates
-from esd_otel.grounding.lexical.examined import Examined
+from esd_otel.grounding.lexical.examined import Examined, conclude
 from esd_otel.grounding.lexical.fields import check_fields
 from esd_otel.grounding.lexical.figure_match import check_figures
 from esd_otel.grounding.lexical.index import Index, Passage
@@ -52,7 +52,14 @@ def check(
     return from_claims(claims, checker="lexical", doubts=doubts, unverified=unverified)
 
 
-def examine(sources: Mapping[str, str], response: str, question: str | None = None) -> list[Examined]:
+def examine(
+    sources: Mapping[str, str], response: str, question: str | None = None, *, graded: bool = True
+) -> list[Examined]:
+    """Judge each claim. Unless `graded`, one that passes every test in the source's own words has no doubt."""
+    return [conclude(statement, inquiry, graded=graded) for statement, inquiry in inquire(sources, response, question)]
+
+
+def inquire(sources: Mapping[str, str], response: str, question: str | None) -> Iterator[tuple[Statement, Inquiry]]:
     """Put each claim to every test. Raises `InputError` past a limit of size."""
     for name, size, limit in (
         ("source", sum(map(len, sources.values())), MAX_SOURCE_CHARS),
@@ -62,11 +69,10 @@ def examine(sources: Mapping[str, str], response: str, question: str | None = No
             raise InputError(f"The {name} has {size:,} characters and the limit is {limit:,}. Check it in parts.")
     statements = split_claims(response)
     if not statements:
-        return []
+        return
     claims = [Reading(_without_citations(statement.text)) for statement in statements]
     index = Index(sources)
     asked, earlier = Reading((question or "")[:_MAX_QUESTION_CHARS]), Earlier()
-    examined = []
     for statement, claim in zip(statements, claims, strict=True):
         inquiry = Inquiry(claim, index, asked, earlier, index.rank_terms(claim.terms, _NEAREST))
         check_identifiers(inquiry)
@@ -76,8 +82,7 @@ def examine(sources: Mapping[str, str], response: str, question: str | None = No
         check_polarity(inquiry)
         prose = blanked(claim.text, claim.specifics.items)
         check_wording(inquiry, prose, check_names(inquiry, prose))
-        examined.append(Examined(statement, inquiry))
-    return examined
+        yield statement, inquiry
 
 
 def _without_citations(text: str) -> str:

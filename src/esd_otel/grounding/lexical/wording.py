@@ -37,13 +37,14 @@ def check_wording(inquiry: Inquiry, prose: str, settled: set[str]) -> None:
         _check_substitution(inquiry, new[0])
 
 
-def measure_wording(inquiry: Inquiry) -> None:
-    """The signs that grade doubt, and decide nothing of a claim whose words the source has."""
+def measure_wording(inquiry: Inquiry) -> dict[str, float]:
+    """All its signs, with those that only grade doubt. They decide nothing of a claim whose words the source has."""
     size = len(inquiry.words) + len(inquiry.claim.specifics.items) + 0.5
     inquiry.signs["new_words"] = len(inquiry.new_terms) / size
     inquiry.signs["new_rare_words"] = len([term for term in inquiry.new_terms if term not in EVERYDAY]) / size
     _measure_clauses(inquiry, frozenset(inquiry.words))
     _measure_phrasing(inquiry)
+    return inquiry.signs
 
 
 def new_words(inquiry: Inquiry) -> str:

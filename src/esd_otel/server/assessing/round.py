@@ -10,15 +10,20 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, select
 
 from esd_otel.checks import Assessor
+from esd_otel.checks.brief import Brief
 from esd_otel.model import Run
 from esd_otel.server import second_opinions
 from esd_otel.server.assessing import verdicts
+from esd_otel.server.assessing.examiner import Examiner
 from esd_otel.server.assessing.readiness import readiness
 from esd_otel.server.assessing.verdicts import Verdict
 from esd_otel.server.store import baselines, recommendations, spans
 from esd_otel.server.store.database import now
 from esd_otel.server.store.schema import traces
 from esd_otel.traces import assemble
+
+_BUSY_TRACES = 16
+"""A server that never has this many due at once needs no second process."""
 
 
 @dataclass
@@ -33,8 +38,8 @@ class Outcome:
 
 
 class Round:
-    def __init__(self, assessor: Assessor) -> None:
-        self._assessor, self._settings = assessor, assessor.settings
+    def __init__(self, assessor: Assessor, examiner: Examiner) -> None:
+        self._assessor, self._examiner, self._settings = assessor, examiner, assessor.settings
         self._revisions: dict[str, int] = {}
         self.outcomes: list[Outcome] = []
 
@@ -56,13 +61,17 @@ class Round:
             outcome = Outcome(trace, due_at, lone_calls, has_runs=bool(runs or stored[trace.trace_id]))
             self.outcomes.append(outcome)
             rows = verdicts.match(runs, stored[trace.trace_id])
-            changed += [(outcome, run, rows[run.root_id]) for run in ready]
-        changed = [(outcome, run, rows) for outcome, run, rows in changed if not verdicts.is_unchanged(run, rows)]
+            changed += [
+                (outcome, run, rows[run.root_id], self._brief(run) if len(due) >= _BUSY_TRACES else None)
+                for run in ready
+                if not verdicts.is_unchanged(run, rows[run.root_id])
+            ]
 
         self._revisions = baselines.revisions(connection)
-        self._assessor.baselines = baselines.load(connection, {run.workflow for _, run, _ in changed})
-        for outcome, run, replaced in changed:
-            verdict = verdicts.assess(run, replaced, self._assessor)
+        self._assessor.baselines = baselines.load(connection, {run.workflow for _, run, _, _ in changed})
+        self._examiner.collect()
+        for outcome, run, replaced, brief in changed:
+            verdict = verdicts.of(run, *self._assessor.assess(run, brief), replaced)
             outcome.verdicts.append(verdict)
             self._learn(verdict)
 
@@ -83,6 +92,12 @@ class Round:
         for outcome in self.outcomes:
             self._follow_up(connection, outcome)
         self._save_baselines(connection, [verdict for verdict in reached if verdict.teaches])
+
+    def _brief(self, run: Run) -> Brief | None:
+        if not (self._settings.validate_claims and run.status == "complete" and run.answer):
+            return None
+        self._examiner.send(brief := Brief(run))
+        return brief
 
     def _learn(self, verdict: Verdict) -> None:
         if verdict.teaches:

@@ -9,7 +9,6 @@ from typing import Any
 
 from sqlalchemy import Connection, Row
 
-from esd_otel.checks import Assessor
 from esd_otel.model import Assessment, Run, Signature, Workings
 from esd_otel.server.store import recommendations
 from esd_otel.server.store.columns import label
@@ -54,8 +53,7 @@ class Verdict:
         return values | {"review": "pending" if self.assessment.flagged or self.ours.flagged else ""}
 
 
-def assess(run: Run, replaces: Sequence[Row[Any]], assessor: Assessor) -> Verdict:
-    ours, workings = assessor.assess(run)
+def of(run: Run, ours: Assessment, workings: Workings, replaces: Sequence[Row[Any]]) -> Verdict:
     recorded = from_attributes(run.recorded or {})
     if recorded is None:
         return Verdict(run, ours, ours, workings, replaces)
