@@ -37,14 +37,14 @@ def _without_repeats(evidence: Sequence[Evidence]) -> list[Evidence]:
     reports = [item.text for item in evidence if item.origin != "prompt" and len(item.text) >= _MIN_REPEAT_CHARS]
     reports = sorted(reports, key=len, reverse=True)[:_MAX_REPEATS]
 
-    def rest_of(prompt: str) -> str:
+    def rest_of(prompt: Evidence) -> Evidence:
+        text = prompt.text
         for report in reports:
-            prompt = prompt.replace(report, "\n")
-        return prompt
+            if len(report) <= len(text):
+                text = "\n".join(text.split(report))
+        return prompt if text == prompt.text else replace(prompt, text=text)
 
-    return [
-        replace(item, text=rest_of(item.text)) if item.origin == "prompt" and reports else item for item in evidence
-    ]
+    return [rest_of(item) if item.origin == "prompt" else item for item in evidence]
 
 
 def _bare_results_with_subjects(run: Run) -> list[Evidence]:

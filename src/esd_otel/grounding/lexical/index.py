@@ -78,11 +78,9 @@ class Index:
 
     def passage(self, position: int) -> Passage:
         if position not in self._passages:
-            at = bisect_right(self._starts, position) - 1
+            start, section = self._placed[bisect_right(self._starts, position) - 1]
             source = self._source_names[bisect_right(self._source_ends, position)]
-            self._passages[position] = Passage(
-                source, position, self._sections[at].reading(position - self._starts[at])
-            )
+            self._passages[position] = Passage(source, position, section.reading(position - start))
         return self._passages[position]
 
     def passages(self) -> Iterator[Passage]:
@@ -95,6 +93,7 @@ class Index:
     def rank_terms(self, wanted: Iterable[str], limit: int) -> list[Passage]:
         scores: dict[int, float] = {}
         known = [(len(found), term, found) for term in set(wanted) if term != NOT and (found := self.positions(term))]
+        score = scores.get
         for frequency, term, found in sorted(known)[:_MAX_SEARCH_TERMS]:
             positions: Iterable[int] = found
             weight = log(1 + self.size / frequency) * (0.3 if term in LIGHT else 1)
@@ -104,7 +103,7 @@ class Index:
                     break
                 positions = scores.keys() & found.keys() or islice(positions, MAX_LOOKED_AT)
             for position in positions:
-                scores[position] = scores.get(position, 0) + weight
+                scores[position] = score(position, 0.0) + weight
         return [self.passage(position) for position in sorted(scores, key=scores.__getitem__, reverse=True)[:limit]]
 
     def holding(self, term: str, limit: int = MAX_LOOKED_AT) -> list[Passage]:

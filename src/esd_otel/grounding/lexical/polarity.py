@@ -13,7 +13,6 @@ from typing import NamedTuple
 from esd_otel.grounding.lexical.clauses import Clause
 from esd_otel.grounding.lexical.index import Passage
 from esd_otel.grounding.lexical.inquiry import Inquiry
-from esd_otel.grounding.lexical.reading import Reading
 from esd_otel.grounding.lexical.thesaurus import (
     LIGHT,
     NEGATIVE_IN_SENSE,
@@ -50,8 +49,9 @@ def check_polarity(inquiry: Inquiry) -> None:
     is_short = len(inquiry.claim.terms) <= _SHORT_CLAIM_TERMS
     for passage in inquiry.nearest[: 2 if is_short else 1]:
         _check_opposites(inquiry, passage)
-    denying = [passage for passage in inquiry.nearest[: 4 if is_short else 2] if _may_deny(passage.reading)]
-    if denying or _may_deny(inquiry.claim):
+    near, negated = inquiry.nearest[: 4 if is_short else 2], inquiry.index.positions(NOT)
+    denying = [passage for passage in near if _may_deny(passage.text, passage.position in negated)]
+    if denying or _may_deny(inquiry.claim.text, NOT in inquiry.claim.vocabulary):
         for clause in inquiry.claim.clauses:
             if clause.denied:
                 _check_denial(inquiry, clause)
@@ -60,8 +60,8 @@ def check_polarity(inquiry: Inquiry) -> None:
                     _check_assertion(inquiry, clause, passage)
 
 
-def _may_deny(reading: Reading) -> bool:
-    return NOT in reading.vocabulary or "ed to " in reading.text or "yet to " in reading.text
+def _may_deny(text: str, has_negation: bool) -> bool:
+    return has_negation or "ed to " in text or "yet to " in text
 
 
 def _core(words: Sequence[str]) -> list[str]:
@@ -173,7 +173,7 @@ def _has_subject(inquiry: Inquiry, clause: Clause, predicate: str, passage: Pass
 def _check_opposites(inquiry: Inquiry, passage: Passage) -> None:
     """`fell` where the source, of the same thing, says `rose`."""
     claim, there = inquiry.claim, passage.reading.vocabulary
-    for term in dict.fromkeys(claim.terms):
+    for term in filter(str.isalpha, dict.fromkeys(claim.terms)):
         if there.isdisjoint(opposites(term)) or opposite_among(term, there) in claim.vocabulary:
             continue
         clause = claim.clause_with(term)
