@@ -1,8 +1,15 @@
+import subprocess
+import sys
+from contextlib import suppress
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from esd_otel import Settings
 from esd_otel.errors import InputError
-from esd_otel.settings import load_settings
+from esd_otel.settings import ignored_variables, load_settings
+from tests.gold.support import case, evaluate, write, write_cases
 
 
 def test_argument_beats_variable_beats_dotenv_beats_file(tmp_path, monkeypatch):
@@ -29,7 +36,12 @@ def test_nested_settings_and_lists_come_from_variables(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("text", "named"),
     [
-        ("false_alarm_budjet = 0.01", "false_alarm_budjet: unknown key"),
+        (
+            "false_alarm_budjet = 0.01",
+            "false_alarm_budjet: unknown key .in esd.toml; did you mean `false_alarm_budget`",
+        ),
+        ("[workflow.triage]\nmax_seconds = 1", "in esd.toml; did you mean `workflows`"),
+        ("[workflows.triage]\nmax_token = 1", "did you mean `max_tokens`"),
         ("[workflows.triage]\nmax_seconds = -1", "workflows.triage.max_seconds"),
         ("\nlimits = ", "line 2"),
     ],
@@ -46,3 +58,77 @@ def test_secrets_show_in_no_repr_or_error(monkeypatch):
     with pytest.raises(InputError) as error:
         load_settings(port="sk-secret")
     assert "secret" not in str(error.value)
+
+
+def test_each_bad_setting_is_traced_to_where_it_was_set(tmp_path, monkeypatch):
+    (tmp_path / "esd.toml").write_text("[limits]\nmax_seconds = -1\n")
+    (tmp_path / ".env").write_text("ESD_METRICS_PORT=ninety\nESD_ENABLED=true")
+    monkeypatch.setenv("ESD_ENABLED", "perhaps")
+    monkeypatch.setenv("ESD_LIMITS__MAX_TOKENS", "many")
+    with pytest.raises(InputError) as error:
+        load_settings(port=-1)
+    origins = {problem.split(": ")[-2]: problem.split("(")[-1].rstrip(").") for problem in str(error.value).split("; ")}
+    assert origins == {
+        "limits.max_seconds": "in esd.toml",
+        "limits.max_tokens": "ESD_LIMITS__MAX_TOKENS in the environment",
+        "enabled": "ESD_ENABLED in the environment",
+        "metrics_port": "ESD_METRICS_PORT in .env",
+        "port": "given as an argument",
+    }
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("ESD_QUOTE_TXT=hunter2", "Did you mean ESD_QUOTE_TEXT?"),
+        ("esd_enable=hunter2", "Did you mean ESD_ENABLED?"),
+        ("ESD_METRIC_PORT=hunter2", "Did you mean ESD_METRICS_PORT?"),
+        ("ESD_METRICS__PORT=hunter2", "Did you mean ESD_METRICS_PORT?"),
+        ("ESD_LIMITS_MAX_SECONDS=hunter2", "Did you mean ESD_LIMITS__MAX_SECONDS?"),
+        ("ESD_WORKFLOW__TRIAGE__MAX_TOKENS=hunter2", "Did you mean ESD_WORKFLOWS__TRIAGE__MAX_TOKENS?"),
+        ("ESD_INGEST_TOKEN:hunter2==", "Did you mean ESD_INGEST_TOKEN?"),
+        ("ESD_SETTINGS_FILE=hunter2", "Set it in the environment."),
+        ("ESD_ZEBRA=hunter2", None),
+    ],
+)
+def test_variable_that_sets_nothing_is_no_error_and_is_named_without_its_value(tmp_path, line, advice):
+    (tmp_path / ".env").write_text(f"{line}\nESD_WORKFLOWS__TRIAGE__MAX_SECONDS=3\nOTHER=1")
+    assert load_settings().workflows["triage"].max_seconds == 3
+    (ignored,) = ignored_variables()
+    assert ignored.fix == advice
+    assert ".env" in ignored.seen
+    assert "hunter2" not in ignored.seen.lower()
+
+
+def test_variables_that_kubernetes_injects_are_neither_settings_nor_mistakes(monkeypatch):
+    for service in ("ESD", "ESD_METRICS", "ESD_POSTGRES"):
+        for name in ("SERVICE_HOST", "SERVICE_PORT", "SERVICE_PORT_OTLP", "PORT_4318_TCP_ADDR", "PORT_53_UDP_PORT"):
+            monkeypatch.setenv(f"{service}_{name}", "1")
+        for name in ("PORT", "PORT_4318_TCP"):
+            monkeypatch.setenv(f"{service}_{name}", "tcp://10.0.0.1:4318")
+    assert list(ignored_variables()) == []
+    assert (load_settings().port, load_settings().metrics_port) == (4318, None)
+
+
+@pytest.mark.parametrize("argument", ["", "esd_otel.Settings()"])
+def test_app_is_warned_once_of_a_mistyped_variable(monkeypatch, argument):
+    monkeypatch.setenv("ESD_QUOTE_TXT", "false")
+    script = "import esd_otel\n" + f"esd_otel.instrument({argument})\n" * 2
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert result.stderr == (
+        "esd-otel: ESD_QUOTE_TXT in the environment is not a setting, and is ignored. Did you mean ESD_QUOTE_TEXT?\n"
+    )
+
+
+def test_command_warns_once_however_many_processes_it_starts():
+    write("app.py", "def agent(snapshot_data, config): return 'ok'")
+    write_cases(".", case("a"), case("b"))
+    done = evaluate(".", env={"ESD_ENABLE": "false"})
+    assert (done.returncode, done.stderr.count("Did you mean ESD_ENABLED?")) == (0, 1)
+
+
+@given(st.lists(st.sampled_from([b"ESD_", b"LIMITS", b"PRICES", b"PORT", b"__", b"=", b"{}", b"\n"]) | st.binary()))
+def test_any_dotenv_gives_settings_or_a_clear_error(tmp_path, parts):
+    (tmp_path / ".env").write_bytes(b"".join(parts))
+    with suppress(InputError):
+        assert isinstance(load_settings(), Settings)

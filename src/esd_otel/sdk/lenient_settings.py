@@ -11,7 +11,7 @@ from pydantic_settings import SettingsConfigDict
 
 from esd_otel.errors import InputError
 from esd_otel.sdk.faults import say_once
-from esd_otel.settings import Settings, load_settings
+from esd_otel.settings import Settings, checked_settings, warn_of_ignored_variables
 
 # These default to on, so whoever mistyped a value for one most likely meant off.
 _OFF_WHEN_WRONG = ("enabled", "capture_content", "quote_text")
@@ -33,11 +33,12 @@ class _Lenient(Settings):
 
 def usable_settings(given: Settings | None, overrides: Mapping[str, Any]) -> Settings:
     """A wrong value gives way to its default. If settings cannot be read at all, esd-otel is off."""
+    warn_of_ignored_variables()
     if given is not None and not overrides:
         return given
     arguments = {**(dict(given) if given else {}), **overrides}
     try:
-        return load_settings(**arguments)
+        return checked_settings(**arguments)
     except InputError as error:
         problem = str(error)
     try:
