@@ -15,6 +15,7 @@ def test_serve_prints_its_address_makes_a_sqlite_file_and_stops_cleanly(tmp_path
     with subprocess.Popen([*ESD, "serve", "--port", "0"], stderr=subprocess.PIPE, text=True) as process:
         try:
             url = re.search(r"http://127\.0\.0\.1:\d+", process.stderr.readline())[0]
+            assert process.stderr.readline().endswith(f"OTEL_EXPORTER_OTLP_ENDPOINT={url}\n")
             assert httpx.get(f"{url}/healthz", trust_env=False, timeout=60).json() == {"status": "ok"}
         finally:
             process.send_signal(signal.SIGTERM)

@@ -40,8 +40,8 @@ def serve(
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopping.set())
         say(f"Pages:  {server.url}", "bold")
-        grpc = f", or by gRPC to port {server.grpc_port}" if server.grpc_port else ""
-        say(f"Traces: send OTLP to {server.url}/v1/traces{grpc}")
+        grpc = f" (gRPC is on port {server.grpc_port})" if server.grpc_port else ""
+        say(f"Traces: in the app's environment, set OTEL_EXPORTER_OTLP_ENDPOINT={server.url}{grpc}")
         # Windows does not interrupt a wait that has no end.
         while not stopping.wait(1):
             pass

@@ -28,7 +28,7 @@ def wanted_exporters() -> list[str]:
     return [] if "none" in listed else listed
 
 
-def make_exporter(name: str) -> SpanExporter:
+def make_exporter(name: str, timeout_seconds: int | None = None) -> SpanExporter:
     if name == "console":
         return ConsoleSpanExporter()
     if name != "otlp":
@@ -37,9 +37,9 @@ def make_exporter(name: str) -> SpanExporter:
     if protocol == "grpc":
         from opentelemetry.exporter.otlp.proto.grpc import trace_exporter as grpc
 
-        return grpc.OTLPSpanExporter()
+        return grpc.OTLPSpanExporter(timeout=timeout_seconds)
     if protocol == "http/protobuf":
         from opentelemetry.exporter.otlp.proto.http import trace_exporter as http
 
-        return http.OTLPSpanExporter()
+        return http.OTLPSpanExporter(timeout=timeout_seconds)
     raise InputError(f"OTEL_EXPORTER_OTLP_PROTOCOL is `{protocol}`. Use `http/protobuf` or `grpc`.")

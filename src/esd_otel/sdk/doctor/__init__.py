@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import os
-import socket
+import re
 import sys
 from collections.abc import Iterator
 from importlib import import_module
 from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal, NamedTuple
-from urllib.parse import urlsplit
 
 from opentelemetry import trace
 from opentelemetry.instrumentation.dependencies import get_dependency_conflicts
@@ -24,27 +22,21 @@ from esd_otel.grounding.judge.client import Client
 from esd_otel.grounding.judge.reply import JudgeError
 from esd_otel.sdk import engine
 from esd_otel.sdk.baseline_source import read_baselines
-from esd_otel.sdk.exporters import make_exporter, otlp_protocol, otlp_setting, wanted_exporters
+from esd_otel.sdk.doctor.diagnosis import Diagnosis
+from esd_otel.sdk.doctor.export import examine_export
+from esd_otel.sdk.doctor.metrics import examine_metrics
 from esd_otel.sdk.instrumentors import LIBRARIES, installed_instrumentors, is_disabled
-from esd_otel.sdk.launch import SHARED_FOLDER
 from esd_otel.sdk.pipeline import is_true
 from esd_otel.sdk.processor import ESDSpanProcessor
 from esd_otel.sdk.provider import OwnProvider, processors_of
-from esd_otel.settings import Settings, load_settings
+from esd_otel.settings import Settings, checked_settings, ignored_variables, variable_names
 
-CONNECT_SECONDS = 3
 _HIDING = tuple(
     f"OPENINFERENCE_HIDE_{part}"
     for part in ("INPUTS", "OUTPUTS", "INPUT_MESSAGES", "OUTPUT_MESSAGES", "INPUT_TEXT", "OUTPUT_TEXT")
 )
 _SAMPLER_PROBES = 256
-
-
-class Diagnosis(NamedTuple):
-    topic: str
-    state: Literal["ok", "note", "problem"]
-    seen: str
-    fix: str | None = None
+_READ_BY_LIBRARIES = re.compile(r"(OTEL|OPENINFERENCE)_\w+|PROMETHEUS_MULTIPROC_DIR", re.ASCII)
 
 
 def examine(app: str | None) -> Iterator[Diagnosis]:
@@ -53,19 +45,20 @@ def examine(app: str | None) -> Iterator[Diagnosis]:
         _import(app)
     pipeline = engine.current.pipeline if app and engine.current else None
     try:
-        settings = pipeline.settings if pipeline else load_settings()
+        settings = pipeline.settings if pipeline else checked_settings()
     except InputError as error:
         yield Diagnosis("settings", "problem", str(error), "Correct it. Until then an app ignores that setting.")
         settings = Settings.model_construct()
     else:
         yield _settings(settings)
+    yield from _ignored()
     provider = trace.get_tracer_provider() if app else None
     yield _provider(provider)
     yield from _instrumentors()
     yield _content(settings)
     yield _sampling(provider)
-    yield _exporter(provider)
-    yield _metrics(settings)
+    yield from examine_export(provider, settings)
+    yield examine_metrics(settings)
     yield _baseline(settings)
     yield _judge(settings)
 
@@ -86,6 +79,16 @@ def _settings(settings: Settings) -> Diagnosis:
     except InputError as error:
         return Diagnosis("settings", "problem", str(error), "Correct `checks`. Until then an app runs without them.")
     return Diagnosis("settings", "ok", "Valid, and esd-otel is switched on.")
+
+
+def _ignored() -> Iterator[Diagnosis]:
+    for seen, fix in ignored_variables():
+        yield Diagnosis("settings", "problem" if fix else "note", seen, fix or "Remove it, unless it is the app's own.")
+    in_file = (name.upper() for name in variable_names()[".env"])
+    if unread := [name for name in in_file if _READ_BY_LIBRARIES.fullmatch(name) and name not in os.environ]:
+        seen = f"Only ESD_* is read from .env, so this has no effect there: {', '.join(unread)}."
+        fix = "Set it in the environment. If the app loads .env itself, examine that with: esd doctor --app MODULE"
+        yield Diagnosis("settings", "problem", seen, fix)
 
 
 def _provider(provider: trace.TracerProvider | None) -> Diagnosis:
@@ -172,56 +175,6 @@ def _sampling(provider: trace.TracerProvider | None) -> Diagnosis:
         "the Collector instead, or let `instrument()` make the provider."
     )
     return Diagnosis("sampling", "problem" if isinstance(provider, TracerProvider) else "note", seen, fix)
-
-
-def _exporter(provider: trace.TracerProvider | None) -> Diagnosis:
-    if isinstance(provider, TracerProvider) and not isinstance(provider, OwnProvider):
-        others = [type(found).__name__ for found in processors_of(provider) if not isinstance(found, ESDSpanProcessor)]
-        if others:
-            return Diagnosis("exporter", "ok", f"Export is left to the app's {', '.join(others)}.")
-        return Diagnosis("exporter", "note", "The app's provider exports nothing.", "Add an OTLP exporter to it.")
-    wanted = wanted_exporters()
-    if not wanted:
-        fix = "To see runs in `esd serve`, set OTEL_EXPORTER_OTLP_ENDPOINT=http://127.0.0.1:4318"
-        return Diagnosis("exporter", "note", "Spans stay in the app. Runs are still assessed and logged.", fix)
-    try:
-        for name in wanted:
-            make_exporter(name).shutdown()
-    except Exception as error:
-        return Diagnosis("exporter", "problem", "No exporter can be made.", str(error))
-    return _endpoint() if "otlp" in wanted else Diagnosis("exporter", "ok", "Spans are printed to standard output.")
-
-
-def _endpoint() -> Diagnosis:
-    protocol = otlp_protocol()
-    url = otlp_setting("ENDPOINT") or f"http://localhost:{4317 if protocol == 'grpc' else 4318}"
-    try:
-        parts = urlsplit(url if "://" in url or protocol != "grpc" else f"//{url}")
-        if not parts.hostname:
-            raise ValueError("it needs http:// or https:// and a host")
-        address = parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
-        socket.create_connection(address, CONNECT_SECONDS).close()
-    except (OSError, ValueError) as error:
-        fix = "Start `esd serve` or your Collector, or correct OTEL_EXPORTER_OTLP_ENDPOINT."
-        return Diagnosis("exporter", "problem", f"The OTLP endpoint cannot be reached: {error}.", fix)
-    if protocol != "grpc" and os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") and not parts.path.strip("/"):
-        seen = "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT is used as it stands, and has no path."
-        return Diagnosis("exporter", "problem", seen, "End it with /v1/traces.")
-    return Diagnosis("exporter", "ok", f"OTLP over {protocol}; {address[0]}:{address[1]} accepts connections.")
-
-
-def _metrics(settings: Settings) -> Diagnosis:
-    folder = os.environ.get(SHARED_FOLDER)
-    if folder is not None and not Path(folder).is_dir():
-        return Diagnosis("metrics", "problem", f"{SHARED_FOLDER} is not a folder, so nothing is counted.", "Create it.")
-    if settings.metrics_port is None:
-        fix = "Set ESD_METRICS_PORT, unless the app serves prometheus-client's registry itself."
-        return Diagnosis("metrics", "note", "Metrics are kept, but not served on a port.", fix)
-    seen = f"An app serves them on {settings.metrics_host}:{settings.metrics_port}."
-    if settings.metrics_host in ("127.0.0.1", "localhost", "::1"):
-        fix = "If Prometheus is on another host or in another container, set ESD_METRICS_HOST=0.0.0.0"
-        return Diagnosis("metrics", "ok", seen, fix)
-    return Diagnosis("metrics", "ok", seen)
 
 
 def _baseline(settings: Settings) -> Diagnosis:
