@@ -20,7 +20,7 @@ from esd_otel.sdk.open_runs import OpenRun
 from esd_otel.sdk.pipeline import Pipeline, Verdict
 from esd_otel.sdk.provider import langchain_parent
 from esd_otel.sdk.spans import Current, fitted, read_span, record_failure, text_limit
-from esd_otel.sdk.values import JSON, result_text
+from esd_otel.sdk.values import JSON, answer_text, result_text
 from esd_otel.traces import names, run_at, stated_confidence
 from esd_otel.traces.confidence import confidence_in
 
@@ -169,7 +169,7 @@ class Recommendation:
             self._set({names.INPUT: text, "input.mime_type": result[1]})
 
     def _read_answer(self, answer: Any) -> dict[str, str]:
-        if self._span is None or self._pipeline is None or answer is None or not (result := result_text(answer)):
+        if self._span is None or self._pipeline is None or answer is None or not (result := answer_text(answer)):
             return {}
         text, mime_type = result
         kept = names.REDACTED if self._pipeline.hide_outputs else self._fit(text)

@@ -38,6 +38,48 @@ def result_text(value: Any) -> tuple[str, str] | None:
         return str(value), TEXT
 
 
+def answer_text(value: Any) -> tuple[str, str] | None:
+    """As `result_text`, but of a model's response only what it said: its ids and token counts are not claims.
+
+    A specialist's result is kept whole, so that a replay can rebuild it.
+    """
+    result = result_text(value)
+    said = _said(json.loads(result[0])) if result and result[1] == JSON else None
+    if said is None:
+        return result
+    return (said, TEXT) if said else None
+
+
+def _said(data: Any) -> str | None:
+    """None for data that does not have the shape of a response."""
+    match data:
+        case dict() if any("confidence" in key.lower() for key in data):
+            # The app's own record, which a response's fields may be a part of.
+            return None
+        case {"choices": [{"message": message}, *_]} | {"message": message, "finish_reason": _}:
+            return _said(message)
+        case {"object": "response", "output": list(items)}:
+            return "\n".join(filter(None, map(_said, items)))
+        case {"role": "assistant", "content": content} | {"type": "ai" | "AIMessageChunk", "content": content}:
+            return _content_text(content) or _content_text(data.get("refusal"))
+        case {"messages": [*_, message], **rest} if not rest:
+            return _said(message)
+        case [{"type": "text", "text": str()} | {"type": "thinking" | "reasoning"}, *_]:
+            return _content_text(data)
+        case {"raw": str(text), "token_usage": _}:
+            return text
+    return None
+
+
+def _content_text(content: Any) -> str:
+    match content:
+        case str(text) | {"type": "text" | "output_text", "text": str(text)} | {"refusal": str(text)}:
+            return text
+        case list(blocks):
+            return "".join(map(_content_text, blocks))
+    return ""
+
+
 def arguments_text(arguments: Mapping[str, Any]) -> str:
     """A JSON object. An argument that is not plain data shows only its type, which is the same in a replay."""
     try:
