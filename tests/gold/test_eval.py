@@ -166,3 +166,23 @@ def test_bad_input_is_rejected_and_leaves_no_report_that_could_pass(cases, optio
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert message in done.stderr
     assert not Path("report.json").exists() or not json.loads(Path("report.json").read_text())["complete"]
+
+
+@pytest.mark.parametrize("mistake", [["--config", "none.toml"], ["--cases", "app.py"], ["--agent", "app:absent"]])
+def test_bad_input_keeps_the_earlier_report_but_not_where_the_gate_would_pass_it(mistake):
+    write("app.py", "def agent(snapshot_data, config): return 'ok'")
+    write_cases(".", case("a"))
+    evaluate(".")
+    earlier = Path("report.json").read_bytes()
+    assert "kept as report.json.previous" in evaluate(".", *mistake).stderr
+    assert evaluate(".", *mistake).returncode == 2
+    assert Path("report.json.previous").read_bytes() == earlier
+    assert esd("gate", "report.json").returncode == 1
+
+
+def test_a_finished_evaluation_replaces_the_earlier_report_and_leaves_no_copy():
+    write("app.py", "def agent(snapshot_data, config): return 'ok'")
+    for name in "ab":
+        write_cases(".", case(name))
+        evaluate(".")
+    assert (list(results(".")), list(Path().glob("report*"))) == (["b"], [Path("report.json")])

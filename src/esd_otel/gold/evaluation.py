@@ -5,7 +5,8 @@ from __future__ import annotations
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,9 +16,9 @@ from typing import Any
 from esd_otel.errors import InputError
 from esd_otel.gold.cases import Case
 from esd_otel.gold.comparison import compare
-from esd_otel.gold.documents import read_document
+from esd_otel.gold.documents import read_document, read_text, replace_file
 from esd_otel.gold.messages import Subject
-from esd_otel.gold.report import FORMAT_VERSION, CaseResult, ConfigResult, Report
+from esd_otel.gold.report import FORMAT_VERSION, MAX_REPORT_BYTES, CaseResult, ConfigResult, Report, load_report
 from esd_otel.gold.worker import Worker
 from esd_otel.settings import Settings
 
@@ -41,6 +42,25 @@ def load_configs(paths: Sequence[Path]) -> dict[str, dict[str, Any]]:
     return configs or {DEFAULT_CONFIG: {}}
 
 
+@contextmanager
+def superseding(out: Path) -> Iterator[Path | None]:
+    """A finished report at `out` can no longer pass the gate. Gives the path of its copy, if there was one."""
+    earlier = None
+    with suppress(InputError):
+        earlier = load_report(out) if out.is_file() else None
+    if earlier is None or not earlier.complete:
+        yield None
+        return
+    copy = out.with_name(f"{out.name}.previous")
+    replace_file(copy, read_text(out, MAX_REPORT_BYTES))
+    emptied = [ConfigResult(name=config.name, cases=[]) for config in earlier.configs]
+    earlier.model_copy(update={"complete": False, "configs": emptied}).save(out)
+    try:
+        yield copy
+    except InputError as error:
+        raise InputError(f"{error} The earlier report is kept as {copy}.") from None
+
+
 @dataclass(frozen=True, slots=True)
 class Evaluation:
     subject: Subject
@@ -52,7 +72,7 @@ class Evaluation:
     timeout_seconds: float
 
     def run(self, out: Path, on_replay: Callable[[], None]) -> Report:
-        """Keeps `out` up to date from the start, so that no earlier report is left there to pass the gate."""
+        """Keeps `out` up to date from the start, so that an interruption loses little."""
         jobs = deque((case, name) for case in self.cases for name in self.configs)
         total = len(jobs)
         finished: dict[tuple[str, str], CaseResult] = {}
