@@ -9,6 +9,7 @@ from esd_otel.checks import Baseline, Baselines
 from esd_otel.errors import InputError
 from tests.checks.runs import SHORTCUT, assessor, call, live, run
 from tests.support.programs import ROOT, esd
+from tests.support.server import serve
 
 RELEASED = ROOT / "tests/data/released/v1/baseline.json"
 
@@ -51,6 +52,13 @@ def test_show_prints_what_is_normal(file):
     assert "25 recent runs" in shown
     assert "The starting rule applies until 30 runs" in shown
     assert "\x1b" not in shown
+
+
+def test_show_takes_a_servers_address_and_accept_points_to_its_page(file):
+    with serve("sqlite:///esd.db", baseline=str(file)) as server:
+        assert "triage  settled, 200 runs" in esd("baseline", "show", server.url).stdout
+        refused = esd("baseline", "accept", server.url, "triage")
+    assert (refused.returncode, "overview page" in refused.stderr) == (2, True)
 
 
 def test_accept_rewrites_the_file(file):

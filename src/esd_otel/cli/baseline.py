@@ -1,4 +1,4 @@
-"""`esd baseline`: read a baseline file, and accept a new normal in it."""
+"""`esd baseline`: read baselines, and accept a new normal in a file of them."""
 
 from __future__ import annotations
 
@@ -20,18 +20,20 @@ app = typer.Typer()
 group = typer.Typer(help="Show what each workflow has learnt, or accept a new normal.", no_args_is_help=True)
 app.add_typer(group, name="baseline")
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="A baseline file, from `esd scan --save-baseline`.")]
+File = Annotated[str, typer.Argument(metavar="FILE", help="A baseline file, from `esd scan --save-baseline`.")]
+Source = Annotated[str, typer.Argument(metavar="FILE|URL", help="A baseline file, or the address of `esd serve`.")]
 
 
 @group.command("show")
-def show(file: File, as_json: Annotated[bool, typer.Option("--json", help="One object a line.")] = False) -> None:
+def show(source: Source, as_json: Annotated[bool, typer.Option("--json", help="One object a line.")] = False) -> None:
     """Show each workflow's normal effort, and the limits that follow from it."""
-    from esd_otel.checks import Baselines
+    from esd_otel.sdk.baseline_source import read_baselines
     from esd_otel.settings import load_settings
 
-    settings, baselines = load_settings(), Baselines.load(file)
+    settings = load_settings()
+    baselines = read_baselines(source, settings)
     if not baselines:
-        terminal.say(f"{file} holds no workflows.")
+        terminal.say(f"{source} holds no workflows.")
     for workflow, baseline in sorted(baselines.items()):
         summary = baseline.summary(settings.false_alarm_budget)
         if as_json:
@@ -45,13 +47,16 @@ def show(file: File, as_json: Annotated[bool, typer.Option("--json", help="One o
 def accept(file: File, workflow: Annotated[str, typer.Argument(help="The workflow that changed on purpose.")]) -> None:
     """Make a workflow's recent runs, flagged ones included, its new normal. Rewrites FILE."""
     from esd_otel.checks import Baselines, wording
+    from esd_otel.sdk.baseline_source import is_url
     from esd_otel.settings import load_settings
 
-    settings, baselines = load_settings(), Baselines.load(file)
+    if is_url(file):
+        raise InputError("This rewrites a file. For a server, press `Accept as the new normal` on its overview page.")
+    settings, baselines = load_settings(), Baselines.load(Path(file))
     if workflow not in baselines:
         raise InputError(f"{file} has no workflow {wording.named(workflow)}. `esd baseline show` lists those it has.")
     baselines[workflow].accept_new_normal()
-    baselines.save(file)
+    baselines.save(Path(file))
     _print(workflow, baselines[workflow].summary(settings.false_alarm_budget), settings)
     terminal.say(f"Saved {file}. Restart the apps that load it.")
 
