@@ -27,6 +27,7 @@ def test_a_caught_hallucination_becomes_a_case_that_refuses_the_bad_config_and_a
             page.get_by_role("link", name="Veltane").click()
             form = page.get_by_role("form", name="Promote")
             snapshot = form.get_by_label("What a replay will see")
+            assert snapshot.evaluate("field => getComputedStyle(field).whiteSpace") == "pre"
             snapshot.fill(re.sub(r"worth \$\d+ million", "private", snapshot.input_value()))
             form.get_by_label("Expected recommendation").fill("Insufficient data")
             form.get_by_text("Other checks", exact=True).click()
@@ -41,6 +42,7 @@ def test_a_caught_hallucination_becomes_a_case_that_refuses_the_bad_config_and_a
             for path in ("/nominations?status=promoted", "/nominations/1", "/cases", "/cases/credit-feed-down"):
                 assert page.goto(path).ok
                 assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["viewport"]["width"]
+            assert page.locator("pre").evaluate("yaml => yaml.scrollWidth > yaml.clientWidth")
 
         assert esd("gold", "export", "gold", "--server", server.url).returncode == 0
         exported = Path("gold/credit-feed-down.yaml").read_text()

@@ -11,6 +11,9 @@ _LABELS = {
     "execution_signature": "Too little work",
     "missing_specialist": "Specialist skipped",
     "unavailable_data": "Data unavailable",
+    # Bare, these two would read as verdicts on our flag.
+    "false_positive": "Agent's false positive",
+    "false_negative": "Agent's false negative",
     "high": "Flagged",
     "pending": "Awaiting review",
     "nli": "NLI model",
