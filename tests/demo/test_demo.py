@@ -8,7 +8,7 @@ import pytest
 from esd_otel.demo.script import play
 from esd_otel.model import FINDING_TYPES
 from tests.support.endpoint import Endpoint, Reply, error
-from tests.support.programs import ESD, esd, eventually
+from tests.support.programs import ESD, ROOT, esd, eventually
 from tests.support.server import serve
 
 
@@ -41,6 +41,14 @@ def test_demo_doubts_the_lapses_and_no_honest_run(story):
     outage, shortcut, misquote, skipped_specialist = 42, 43, 45, 47
     assert risks == {outage: "high", shortcut: "high", misquote: "high", skipped_specialist: "medium"}
     assert re.search(r"careful +40 +0 +0%", story.stdout)
+
+
+def test_readmes_sample_is_what_the_demo_prints_but_for_the_times(story):
+    def words(text):
+        return re.sub(r"[\d.]+ s\b", "", " ".join(text.split()))
+
+    sample = re.search(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    assert [part for part in sample.split("...") if words(part) not in words(story.stdout)] == []
 
 
 def test_demo_says_it_is_scripted_and_fits_80_columns(story):

@@ -3,6 +3,7 @@
 import json
 import re
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -27,7 +28,9 @@ import asyncio, inspect, json
 loop = asyncio.new_event_loop()
 for question in ("Should we cut VLT?", "Quickly: should we cut VLT?"):
     result = advise(question)
-    print("\\n" + json.dumps((loop.run_until_complete(result) if inspect.isawaitable(result) else result).to_dict()))
+    answer, assessment = loop.run_until_complete(result) if inspect.isawaitable(result) else result
+    assert answer.startswith("VLT "), answer
+    print("\\n" + json.dumps(assessment.to_dict()))
 """
 
 
@@ -44,9 +47,9 @@ def coordinator(request):
     return Reply(tool_calls=[("final_answer", {"answer": answer})]) if "final_answer" in tools else answer
 
 
-def recipe(heading):
+def recipe(heading, language="python"):
     manual = (ROOT / "docs" / "instrumenting.md").read_text()
-    return re.search(rf"### {heading}\n.*?```python\n(.*?)```", manual, re.DOTALL)[1]
+    return re.search(rf"### {heading}\n.*?```{language}\n(.*?)```", manual, re.DOTALL)[1]
 
 
 def need(library):
@@ -71,6 +74,17 @@ def check_recipe(endpoint, code, **env):
 
 def test_plain_openai_recipe_tells_an_honest_run_from_a_shortcut(endpoint):
     check_recipe(endpoint, recipe("Plain OpenAI"))
+
+
+def test_recipes_confident_honest_answer_is_flagged_at_first_unless_limits_are_pinned_as_the_manual_says(endpoint):
+    def honest_run():
+        return records(run_script(recipe("Plain OpenAI") + ASK_TWICE, env=endpoint.env).stdout)[0]
+
+    endpoint.script = lambda request: coordinator(request).replace("medium", "high")
+    unpinned = honest_run()
+    assert (unpinned["basis"], unpinned["hallucination_risk"]) == ("starting_rule", "high")
+    Path("esd.toml").write_text(recipe("A small agent is flagged at first", "toml"))
+    assert honest_run()["hallucination_risk"] == "low"
 
 
 @pytest.mark.frameworks
