@@ -70,7 +70,8 @@ class Round:
         self._revisions = baselines.revisions(connection)
         self._assessor.baselines = baselines.load(connection, {run.workflow for _, run, _, _ in changed})
         self._examiner.collect()
-        for outcome, run, replaced, brief in changed:
+        # As in `esd scan`, a run is judged by those that began before it.
+        for outcome, run, replaced, brief in sorted(changed, key=lambda item: item[1].start_ns):
             verdict = verdicts.of(run, *self._assessor.assess(run, brief), replaced)
             outcome.verdicts.append(verdict)
             self._learn(verdict)
