@@ -66,7 +66,8 @@ _VERB = r"(?:is|are|was|were|has|have|\w+ed)\b"
 _COMMAND = re.compile(
     "(?:always |never |just )?"
     "(?:ask|avoid|bring|buy|call|(?:double-)?check|confirm|consult|contact|cut|do not|don't|ensure|escalate|follow|hold"
-    "|keep|monitor|reach out|reduce|review|see|seek|sell|speak|take (?:a|an|the|your)|talk|verify|visit|wait|watch)"
+    "|keep|monitor|reach out|reduce|review|see|seek|sell|speak|take (?:a|an|the|your)|talk|verify|visit|wait|watch"
+    "|re-?run|restart|retry|roll back|free up|upgrade to)"
     rf"(?:[.!]?$| (?!of\b|{_VERB}|\w+ {_VERB})\D*$)"
 )
 _ADMISSION = re.compile(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from esd_otel.grounding.lexical.conversions import is_unix_time_in
 from esd_otel.grounding.lexical.dates import MONTHS, Moment, coarser, seconds_of
 from esd_otel.grounding.lexical.derivation import apart_by
 from esd_otel.grounding.lexical.inquiry import Inquiry
@@ -48,6 +49,8 @@ def _is_elsewhere(inquiry: Inquiry, moment: Moment) -> bool:
     for reading in moment.readings:
         if reading in inquiry.question.moment_parts or reading in inquiry.index.moment_parts:
             return True
+    if any(is_unix_time_in(moment, passage) for passage in inquiry.nearest):
+        return True
     return moment.unit == "date" and _is_given_in_pieces(inquiry, moment)
 
 

@@ -88,9 +88,15 @@ _FACTORS: dict[str, dict[str, float]] = {
     },
     "weight": {"mg,milligram": 1e-3, "g,gram": 1, "kg,kilo,kilogram,公斤": 1e3, "ton,tonne,吨": 1e6, "lb": 453.592},
     "volume": {"ml,milliliter,millilitre": 0.001, "l,liter,litre": 1},
-    "bytes": {"kb,kilobyte": 1e3, "mb,megabyte": 1e6, "gb,gigabyte": 1e9, "tb,terabyte": 1e12},
+    "bytes": {
+        "byte": 1,
+        "kb,kib,kilobyte": 1e3,
+        "mb,mib,megabyte": 1e6,
+        "gb,gib,gigabyte": 1e9,
+        "tb,tib,terabyte": 1e12,
+    },
 }
-_UNITS = {
+UNITS = {
     name: (unit, factor)
     for unit, factors in _FACTORS.items()
     for names, factor in factors.items()
@@ -117,7 +123,7 @@ _FIGURE = re.compile(
       |(?P<han>[一二三四五六七八九十两][零一二三四五六七八九十两百千万亿]{{0,15}})
         (?:(?<=[十百千万亿])|(?<=[十百千万之].)|(?<!一)(?=[个名人家辆件台次天年元倍])))
     (?:(?P<scale>[ -]?(?:{_either(name for name in _SCALES if len(name) > 1 or not name.isascii())})|[kmbt])(?![a-z]))?
-    (?:[ -]?(?P<unit>{_either(_UNITS)})(?:(?<![a-z])|s?(?![a-z])))?""",
+    (?:[ -]?(?P<unit>{_either(UNITS)})(?:(?<![a-z])|s?(?![a-z])))?""",
     re.VERBOSE,
 )
 _HEDGE = re.compile(
@@ -156,7 +162,7 @@ def find_figures(text: str) -> list[Figure]:
 def currency_field(record: str) -> str | None:
     """The unit that a record's `currency` field gives its bare amounts."""
     found = re.search(r"(?i)\bcurrency: ([a-z]{3})\b", record)
-    return _UNITS.get(found[1].lower(), (None,))[0] if found else None
+    return UNITS.get(found[1].lower(), (None,))[0] if found else None
 
 
 def _joined(first: Figure, last: Figure, text: str) -> Figure:
@@ -178,7 +184,7 @@ def _figure(found: re.Match[str], suffixed: re.Match[str]) -> Figure:
     spelling, currency, fraction = found.group(0, "currency", "fraction")
     value, step = _number(found)
     scale = _SCALES[suffixed["scale"].lstrip(" -")] if suffixed["scale"] else 1
-    unit, factor = _UNITS.get("%" if fraction or currency == "百分之" else currency or suffixed["unit"], ("", 1))
+    unit, factor = UNITS.get("%" if fraction or currency == "百分之" else currency or suffixed["unit"], ("", 1))
     word = noun = ""
     if not unit and (following := _NOUN.match(text, end)):
         word = following[1] or following[2]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from esd_otel.grounding.lexical.arithmetic import shown_result
+from esd_otel.grounding.lexical.conversions import converted_from
 from esd_otel.grounding.lexical.derivation import derive, time_between
 from esd_otel.grounding.lexical.figures import Figure
 from esd_otel.grounding.lexical.index import FEW_FIGURES
@@ -33,6 +34,8 @@ def account_for(inquiry: Inquiry, figure: Figure) -> None:
     ):
         inquiry.fault("other_figure", text, f'The sum shown comes to {shown:,.10g}, not "{text}".')
         return
+    if _is_converted(inquiry, figure):
+        return
     unclaimed = [item for item in comparable(inquiry, figure) if not any(states(own, item.figure) for own in figures)]
     rival = find_rival(inquiry, figure, unclaimed)
     if working := "the sum shown" if shown is not None else _derivation(inquiry, figure, rival):
@@ -45,6 +48,16 @@ def account_for(inquiry: Inquiry, figure: Figure) -> None:
         inquiry.note("new_count")
     else:
         inquiry.missing("count" if figure.is_count else "date" if figure.unit == "year" else "figure", text)
+
+
+def _is_converted(inquiry: Inquiry, figure: Figure) -> bool:
+    for passage in inquiry.index.passages() if inquiry.index.is_short else inquiry.nearest:
+        if given := converted_from(figure, passage):
+            inquiry.workings.append(f"{inquiry.claim.quote(figure)} is {given} in another unit")
+            inquiry.note("figure_confirmed")
+            inquiry.earlier.figures.append(figure)
+            return True
+    return False
 
 
 def _needs_no_source(claim: str, count: Figure, figures: int) -> bool:
@@ -77,6 +90,8 @@ def _derivation(inquiry: Inquiry, figure: Figure, rival: Place | None) -> str | 
     pools += ([item.figure for item in nearby if item.passage is passage] for passage in inquiry.nearest[:2])
     pools += [[item.figure for item in nearby], _column(inquiry)]
     pools.append([item.figure for item in index.few_figures] + inquiry.question.specifics.figures)
+    if figure.unit == "%" and (counted := [item for item in claim.specifics.figures if item.is_count]):
+        pools.append(counted)
     if figure.noun == "point" and any(item.figure.unit == "%" for item in nearby):
         figure = figure._replace(unit="%", noun="")
     for pool in filter(None, pools):
