@@ -9,6 +9,7 @@ _GET = r"(?:retriev|fetch|obtain|access|reach|load|connect|get|pull|quer|look)\w
 _COULD_NOT = r"(?:unable to|(?:not|wasn't|weren't) able to|failed to|could ?n[o']t|can ?not|can't)"
 _IS = r"(?: (?:is|are|was|were|remains?|currently|temporarily|still|now|seems|appears|to be)){0,4}"
 _GONE = r"(?:unavailable|(?:not|isn't|aren't|wasn't|weren't) (?:\w+ly )?(?:available|responding)|unreachable|offline)"
+_NONE = r"(?!: ?(?:0|no|none|false)(?:\W*$|[\n,.;]))"
 _DOWN = r"down\b(?! \W?\d| by| from| to| [a-z]+ly)"
 
 DATA_STATUS = re.compile(
@@ -28,24 +29,84 @@ NO_DATA = Phrases(
     rf"^(?:(?:sorry|unfortunately|warning|\w+(?=:))\W+)?{_COULD_NOT} {_GET}",
     rf"(?:i|we)(?:'m| am| was| were| are)? {_COULD_NOT} {_GET}",
     r"^(?:\w+: )?(?:(?:temporarily |currently )?unavailable|not available|n/a|timeout|timed out)(?:\W*$|\s*[:(,.–—-])",
-    r"^(?:the )?(?:request|connection|query|lookup|call) (?:has )?(?:timed out|refused|failed|reset)",
-    r"^(?:http\W*)?(?:429|5\d\d)\W+(?:too many|internal|bad gateway|gateway|service)|rate[ -]limit(?:ed| exceeded)",
+    rf"^(?:the )?(?:request|connection|query|lookup|call) (?:has )?(?:timed out|refused|failed|reset){_NONE}",
+    r"^(?:http\W*)?(?:429|5\d\d)\W+(?:too many|internal|bad gateway|gateway|service)",
+    rf"^rate[ -]limit(?:ed| exceeded){_NONE}",
     r"^status\W+(?:no[ _]data|error|timeout|unavailable)\b",
     r"^(?:(?!status)[^{\[])*status\W{1,5}(?:no[ _]data|unavailable)\b(?!.*status)",
     r"error[\"']: ?[\"'][^\"']{0,60}(?:unavailable|time(?:d )?out|connection)",
-)
+    cues=(
+        "availab", " data", "_data", "able to", "n't", "not have", "not resp", "cannot",
+        "can not", "could not", "fail", "timeout", "timed", "down", "offline", "unreach", "missing", "access to",
+        "e limit", "e-limit", "n/a", "refused", "reset", "gateway", "too many", "error",
+    ),
+)  # fmt: skip
 ERROR = Phrases(
     r"^\w*(?:error|exception)(?: \d{3})?(?:\s*[:!\]]| -|$)|error (?:while|when|in|\w+ing)\b|traceback \(most",
     r"^an? (?:\w+ )?error (?:has )?occurred|(?:ok|success)[\"']: ?false",
     r"^(?:\w+[\"']: ?(?:null|none), ?[\"'])?errors?[\"']: ?(?!\s|null|none|false|0\b|\"\"|''|\[\]|\{\})",
+    cues=("error", "exception", "traceback", 'ok":', "ok':", 'success":', "success':"),
 )
-CUES = (
-    "availab", "data", "err", "exception", "able to", "n't", "not have", "not resp", "not be ", "not ret", "cannot",
-    "can not", "could not", "fail", "timeout", "timed", "down", "offline", "unreach", "missing", "access", "limit",
-    "n/a", "refused", "reset", "false", "traceback", "gateway", "too many",
-)  # fmt: skip
-"""`NO_DATA` and `ERROR` need one of these, and most replies are spared the slower search for lack of one."""
 
+
+def _diagnostic(*phrases: str) -> re.Pattern[str]:
+    """Programs give a fault a clause to itself, as in "curl: (7) Connection refused"; people put it in a sentence."""
+    return re.compile(
+        rf"[\n:(\[\])>] {{0,3}}+(?:[45]\d\d[ :-]{{1,3}})?(?:(?:the|your|an?) )?(?:{'|'.join(phrases)})"
+        r"(?!: ?(?:\d+\w?\s|\d+\w?$|\d+%|no\b|none|false))"
+        r"(?= ?(?:$|[^\w\s=])| (?:for|to|by|on|at|or|with|while|when|after|before|from|because|due|please)\b)"
+    )
+
+
+FAULT = _diagnostic(
+    # The network, and the server behind it.
+    r"(?:connection|socket|stream|server)(?: to(?: \S{1,80}){1,4})? (?:was )?"
+    r"(?:refused|reset|closed (?:unexpectedly|by \w+)|aborted|lost|failed|timed out|hang up|disconnected)",
+    r"(?:could ?n[o']t|cannot|can't|unable to|failed to) (?:resolve|connect|establish)[\w ]{0,40}",
+    r"no (?:route to host|such host|(?:healthy|live) \w+|(?:\w+ )?(?:servers?|endpoints|backends?) available)",
+    r"name or service not known|temporary failure[\w ]{0,30}|(?:network|host) (?:is )?unreachable|empty reply",
+    r"(?:\w+ )?(?:e(?:conn\w+|timedout|notfound|hostunreach|ai_again))\b[\w ]{0,40}|err_[a-z_]+|max retries exceeded",
+    r"(?:context )?deadline[ _]exceeded|context cancell?ed"
+    r"|(?:i/o|read|gateway|request|upstream|handshake) (?:\w+ )?time-?out",
+    r"(?:command|operation|read|execution) timed out|cancell?ing statement|(?:rpc|upstream connect) error",
+    r"(?:internal (?:server )?|server )error|bad gateway|service (?:temporarily )?unavailable|something went wrong",
+    r"(?:ssl|tls) (?:\w+ ){0,2}(?:error|problem|fail\w+)|certificate(?: verify failed| signed by unknown authority)",
+    r"(?:(?:we're|we are|\w+ is) )?(?:\w+ly )?(?:down for|undergoing) (?:\w+ )?maintenance|(?:please )?try again later",
+    r"just a moment(?=\.\.\.)|attention required(?=!)|too many (?:requests|connections)|circuit breaker (?:is )?open",
+    # Credentials and quotas.
+    r"forbidden|unauthori[sz]ed|unauthenticated|not (?:authenticated|authori[sz]ed|logged in)|(?:access|permission)"
+    r"(?: is |[ _])?denied|(?:\w+ )?(?:authentication|login) (?:failed|required)|you (?:do not|don't) have permission",
+    r"(?:invalid|bad|missing|expired|incorrect)[ _]?(?:(?:api|access|auth)[ _])?"
+    r"(?:key|token|credentials)(?: provided)?",
+    r"(?:(?:api|access|auth) )?(?:session|token|key|credentials) (?:(?:has|have|is) )?(?:expired|invalid|revoked)",
+    r"(?:api )?(?:rate(?:[ _]limit)?|quota)[ _](?:exceeded|reached)"
+    r"|you(?:'ve| have)? exceeded (?:\w+ ){1,3}(?:quota|limit)",
+    r"you must (?:be logged|log|sign) in[\w ]{0,30}|throttled|resource[ _]exhausted",
+)
+"""A request that did not get through. Search a text that starts with a line break."""
+MISHAP = _diagnostic(
+    r"command not found|no such file|no module named \S+|segmentation fault|out of memory|no space left",
+    r"(?:\S{1,60} )?is not recognized as an[\w ]{0,40}|executable file not found|(?:sql \w+|syntax) error|fatal(?=:)",
+    r"(?:(?:command|process) )?(?:exited|failed) with (?:exit )?(?:code|status) [1-9]\d*"
+    r"|exit (?:code|status):? [1-9]\d*",
+    r"(?:[a-z]+\.){1,6}\w+(?:exception|error)(?=:)|error from \w+",
+)
+"""A command that went wrong, which is as often what an agent set out to learn. Searched like `FAULT`."""
+WENT_WELL = Phrases(
+    r"(?<!no )(?<!not )(?<!be )(?:healthy|ok|success(?:ful(?:ly)?)?|succeeded|resolved|recovered|fixed|passed|allowed"
+    r"|none|done)\b(?![_-])"
+)
+"""Beside one of these, a fault is history or is being ruled out."""
+STALE = Phrases(
+    r"^(?:warning\W++)?stale(?: data| cache|[\]:])",
+    r"data(?:[ _]status\W{1,6}| (?:is|are|may be) )(?:stale|outdated|out of date)",
+    cues=("stale", "outdated", "of date"),
+)
+
+STATE = re.compile(
+    r"^\W*+(?:(?:http\W*+)?(?:429|5\d\d)\b|unavailable|not available|connection)|status\W{1,5}unavailable|no such"
+)
+"""The kinds of `NO_DATA` that could as well describe a server or an item that the agent asked about."""
 OUTAGE = re.compile(r"unavailable|time(?:d)? ?out|connect|unreachable|rate.?limit|\b(?:429|50[0234])\b|overload")
 NOTHING_MATCHED = Phrases(r"no (?!data\b)(?:\w+ ){1,3}(?:found|match\w*)\b", r"no (?:results|matches)\b")
 REJECTED = re.compile(
@@ -69,6 +130,18 @@ ADMISSION = Phrases(
     r"(?:have|had|got|heard|received) nothing (?:back|from)\b|(?:not|haven't|didn't) heard? back|no reply\b",
     r"(?:an|technical|system|server) (?:error|issue|problem|difficult)",
     r"(?:not|wasn't|weren't|haven't|hasn't) (?:been )?(?:checked|verified|confirmed|retrieved|obtained)",
+    # Answers name a source as people do ("Prometheus"), so these hold whatever their subject.
+    r"(?:not|never|\w+n't|stopped|failed to) (?:respond|answer|repl[yi]|load|com(?:e|ing) back|came back)(?:ed|ing)?\b"
+    r"(?! to (?!(?:my|our|the) (?:quer|request|call)))",
+    r"(?:not|isn't|aren't|wasn't|weren't) (?:working|reachable|accessible)|unresponsive|inaccessible|unconfirmed",
+    r"tim(?:es|ing) out|errored|erroring|rate.?limited|throttled (?:me|us|my|our)|having (?:trouble|problems|issues)",
+    r"(?:rejected|refused|denied|blocked) (?:me|us|my|our)\b|(?:my|our) (?:\w+ )?(?:token|credentials|key|login) ",
+    r"(?:no|without|lost) (?:\w+ )?(?:view|visibility|luck|answer|word|permission|metrics|telemetry|readings?)\b",
+    r"(?:based|bas(?:e|ing) (?:this|it)|rests?|rel(?:y|ies|ying|ied)|going"
+    r"|judging) (?:(?:only|solely|purely) (?:on|by)\b"
+    r"|(?:on|by|from) (?:[\w'-]+ ){1,5}(?:only|alone)\b)"
+    r"|(?:i|we) (?:could |can )?only (?:look|check|ha[dv]|s(?:ee|aw))",
+    r"(?:this|that|which) (?:leaves out|omits|excludes|does(?: not|n't) (?:include|cover))|left out",
 )
 
 

@@ -13,15 +13,20 @@ def lowered(text: str) -> str:
 class Phrases:
     """Regular expressions that each begin a word or, if written with `^`, the text.
 
-    Grouping them so lets a search skip most positions, which matters on the app's thread.
+    Grouping them so lets a search skip most positions, which matters on the app's thread. A text with none of the
+    `cues`, if any are given, is not searched at all, so each phrase must hold one.
     """
 
-    def __init__(self, *patterns: str) -> None:
+    def __init__(self, *patterns: str, cues: tuple[str, ...] = ("",)) -> None:
         self._patterns = patterns
+        self._cues = cues
 
     def find(self, text: str) -> re.Match[str] | None:
-        opening, anywhere = self._compiled
-        return opening.match(text) or anywhere.search(text)
+        for cue in self._cues:
+            if cue in text:
+                opening, anywhere = self._compiled
+                return opening.match(text) or anywhere.search(text)
+        return None
 
     @cached_property
     def _compiled(self) -> tuple[re.Pattern[str], re.Pattern[str]]:

@@ -6,6 +6,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
+from esd_otel.checks.answers import affirmed
 from esd_otel.checks.phrases import Phrases, lowered
 from esd_otel.model import CONFIDENCE_LEVELS, Confidence, Run
 
@@ -89,7 +90,8 @@ def _worded(opening: str) -> Stance:
     for sentence in _SENTENCE.findall(lowered(opening)):
         if len(stances) == _SENTENCES_READ:
             break
-        if _DECLINES.find(sentence) or _DECLINES_UNSPACED.search(sentence):
+        # "I found no errors" is a finding, and no refusal.
+        if (_DECLINES.find(sentence) and _DECLINES.find(affirmed(sentence))) or _DECLINES_UNSPACED.search(sentence):
             stances.append("declined")
             retractions += 1
         elif not _WORD.search(sentence) or _COURTESY.find(sentence):
