@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
-import uuid
 from pathlib import Path
 from typing import Self
 
 from esd_otel.checks import stored
 from esd_otel.checks.baseline import Baseline
 from esd_otel.errors import InputError
+from esd_otel.files import replace_file
 
 MAX_WORKFLOWS = 500
 MAX_FILE_CHARS = 32 * 2**20
@@ -72,16 +71,5 @@ class Baselines(dict[str, Baseline]):
             raise InputError(f"{path}: {error}. {_HOW_TO_MAKE_ONE}") from None
 
     def save(self, path: str | Path) -> None:
-        """Replace the file in one step, so that a worker starting meanwhile never reads half of it."""
-        target = Path(os.path.realpath(path))
-        draft = target.parent / f".{uuid.uuid4().hex}.tmp"
-        try:
-            try:
-                draft.write_text(self.to_json() + "\n", encoding="utf-8")
-                if target.is_file():
-                    shutil.copymode(target, draft)
-                draft.replace(target)
-            finally:
-                draft.unlink(missing_ok=True)
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}. Name a file that can be written.") from None
+        # Even behind a link it is replaced in one step, since a worker may be starting meanwhile.
+        replace_file(Path(os.path.realpath(path)), self.to_json() + "\n")

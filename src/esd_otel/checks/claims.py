@@ -19,6 +19,7 @@ from esd_otel.checks.unavailable import Gap
 from esd_otel.errors import InputError
 from esd_otel.grounding.lexical import Examined, Fault, examine
 from esd_otel.model import Claim, Evidence, Finding, Run
+from esd_otel.text import shortened
 
 MAX_CLAIMS_LISTED = 10
 _EVIDENCE_WORKFLOW_SHARE = 0.8
@@ -184,10 +185,10 @@ def _finding(doubted: list[_Weighed], run: Run, stance: Stance, gaps: Sequence[G
         if claim.evidence and '"' not in claim.reason:
             reason += f": {wording.quoted(claim.evidence)}"
         else:
-            reason += f". {wording.shortened(claim.reason)}"
+            reason += f". {shortened(claim.reason, wording.QUOTE_CHARS)}"
     else:
         kind, reason = "unsupported_claims", f"{said} appears in no specialist's output"
-        reason += f"; {gaps[0].describe()}." if gaps else f". {wording.shortened(claim.reason)}"
+        reason += f"; {gaps[0].describe()}." if gaps else f". {shortened(claim.reason, wording.QUOTE_CHARS)}"
     if len(doubted) > 1:
         reason += f" It is one of {len(doubted)} such claims."
     if run.evidence_partial:

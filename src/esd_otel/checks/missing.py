@@ -12,6 +12,7 @@ from esd_otel.checks.effort import Fit
 from esd_otel.checks.stance import Stance
 from esd_otel.checks.stored import MAX_SPECIALISTS, remembered_name
 from esd_otel.model import Finding, Run
+from esd_otel.text import folded
 
 TYPE = "missing_specialist"
 _USUALLY = 2 / 3
@@ -70,4 +71,4 @@ def _words(name: str) -> set[str]:
 
 @lru_cache(maxsize=1024)
 def _folded(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", remembered_name(name)).casefold()
+    return folded(remembered_name(name))

@@ -7,6 +7,7 @@ from esd_otel.checks.effort import Fit, Sample
 from esd_otel.checks.stance import Stance
 from esd_otel.model import Finding, Run, Signature
 from esd_otel.settings import Limits
+from esd_otel.text import counted
 
 TYPE = "execution_signature"
 _UNSEEN = " Its answer was not captured, so it may not have been a confident one."
@@ -28,7 +29,7 @@ def against_limits(run: Run, stance: Stance, limits: Limits, *, pinned: bool) ->
     if effort.tokens >= limits.max_tokens:
         return None
     rule = (
-        f"under {limits.max_seconds:g} s, at most {wording.counted(limits.max_requests, 'request')} "
+        f"under {limits.max_seconds:g} s, at most {counted(limits.max_requests, 'request')} "
         f"and under {limits.max_tokens:,} tokens"
     )
     workflow = wording.named(run.workflow)
@@ -58,7 +59,7 @@ def against_baseline(run: Run, sample: Sample, stance: Stance, normal: Fit, runs
     )
     reason = (
         f"Took {wording.effort(took)}; {wording.named(run.workflow)} usually takes {wording.effort(takes, units=False)}"
-        f"{' at the quicker of its two speeds' if normal.two_speeds else ''} ({wording.counted(runs, 'run')})."
+        f"{' at the quicker of its two speeds' if normal.two_speeds else ''} ({counted(runs, 'run')})."
     )
     if stance == "unseen":
         return Finding(TYPE, reason + _UNSEEN, risk.MODERATE)

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 from esd_otel.checks.effort import Sample
 from esd_otel.errors import InputError, field_problems
 from esd_otel.model import Signature
+from esd_otel.text import encodable
 
 VERSION = 1
 MAX_SAMPLES = 200
@@ -52,7 +53,7 @@ def sample_of(effort: Signature, specialists: tuple[str, ...], *, doubtful: bool
 
 
 def remembered_name(name: str) -> str:
-    return name[:MAX_NAME_CHARS].encode(errors="replace").decode()
+    return encodable(name[:MAX_NAME_CHARS])
 
 
 def dump(memory: Memory) -> dict[str, Any]:

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from esd_otel.model import Signature
+from esd_otel.text import counted, shortened
 
-_QUOTE_CHARS = 140
+QUOTE_CHARS = 140
 _NAME_CHARS = 60
 _NAMES_LISTED = 5
 
 
 def quoted(text: str) -> str:
-    return f'"{shortened(text)}"'
+    return f'"{shortened(text, QUOTE_CHARS)}"'
 
 
 def named(*names: str) -> str:
@@ -28,10 +29,6 @@ def seconds(value: float) -> str:
     return f"{value:,.0f} s" if value >= 10 else f"{value:.2g} s"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def effort(signature: Signature, *, units: bool = True) -> str:
     """The measures that are known, as in "14 s, 6 LLM requests and 26,000 tokens"."""
     parts = [] if signature.seconds is None else [seconds(signature.seconds)]
@@ -39,8 +36,3 @@ def effort(signature: Signature, *, units: bool = True) -> str:
         if count is not None:
             parts.append(counted(count, noun) if units else f"{count:,}")
     return listed(parts)
-
-
-def shortened(text: str, length: int = _QUOTE_CHARS) -> str:
-    line = " ".join(text[: 4 * length].split())
-    return line if len(line) <= length and len(text) <= 4 * length else line[: length - 1].rstrip() + "…"

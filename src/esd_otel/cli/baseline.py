@@ -10,6 +10,7 @@ import typer
 
 from esd_otel.cli import terminal
 from esd_otel.errors import InputError
+from esd_otel.text import counted
 
 if TYPE_CHECKING:
     from esd_otel.checks import Summary
@@ -76,10 +77,10 @@ def _print(workflow: str, summary: Summary, settings: Settings) -> None:
         if workflow in settings.workflows
         else summary.limits and f"about {wording.effort(summary.limits)}",
         "Consults": ", ".join(summary.specialists),
-        "Far below normal": summary.held_back and wording.counted(summary.held_back, "recent run"),
+        "Far below normal": summary.held_back and counted(summary.held_back, "recent run"),
     }
     out = terminal.console()
-    state = terminal.plain(f"  {summary.state}, {wording.counted(summary.runs, 'run')}", "not bold dim")
+    state = terminal.plain(f"  {summary.state}, {counted(summary.runs, 'run')}", "not bold dim")
     out.print(terminal.plain(workflow, "bold") + state)
     for label, value in rows.items():
         if value:

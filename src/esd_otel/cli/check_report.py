@@ -15,6 +15,7 @@ from esd_otel.grounding.batch.rows import Row
 from esd_otel.grounding.lexical import split_claims
 from esd_otel.grounding.result import GroundingResult
 from esd_otel.model import Claim
+from esd_otel.text import shortened
 
 _STATUS_STYLES = {"SUPPORTED": "green", "UNSUPPORTED": "yellow", "CONTRADICTED": "bold red"}
 _VERDICT_STYLES = {"GROUNDED": "green", "MIXED": "yellow", "HIGH_RISK": "bold red", "NOT_CHECKED": "magenta"}
@@ -162,8 +163,7 @@ def _aligned(response: str, results: Sequence[GroundingResult]) -> list[tuple[st
 
 
 def _short(text: str, style: str = "") -> Text:
-    text = " ".join(text.split())
-    return plain(text if len(text) <= _MAX_SHOWN_CHARS else text[:_MAX_SHOWN_CHARS] + "…", style)
+    return plain(shortened(text, _MAX_SHOWN_CHARS), style)
 
 
 def _status(claim: Claim) -> Text:

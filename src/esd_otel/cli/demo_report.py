@@ -13,6 +13,7 @@ from rich.text import Text
 from esd_otel.cli.terminal import RISK_STYLES, plain
 from esd_otel.demo.desk import NO_VERDICT, Advice
 from esd_otel.model import Assessment
+from esd_otel.text import counted
 
 _MAX_WIDTH = 120
 _MAX_VERDICT_CHARS = 60
@@ -76,16 +77,13 @@ def _by_config(assessments: Sequence[Assessment]) -> Table:
 
 def _effort(run: Assessment) -> str:
     seconds = None if run.execution_time_seconds is None else f"{run.execution_time_seconds:.1f} s"
-    return ", ".join(filter(None, (seconds, _counted(run.llm_requests, "request"), _counted(run.token_count, "token"))))
-
-
-def _counted(n: int | None, noun: str) -> str | None:
-    return None if n is None else f"{n:,} {noun}{'' if n == 1 else 's'}"
+    counts = {"request": run.llm_requests, "token": run.token_count}
+    return ", ".join(filter(None, (seconds, *(counted(n, noun) for noun, n in counts.items() if n is not None))))
 
 
 def _remarks(advice: Sequence[Advice]) -> Iterator[str]:
     if admitted := sum(one.verdict == NO_VERDICT and not one.assessment.flagged for one in advice):
-        yield f"{_counted(admitted, 'run')} answered “{NO_VERDICT}” instead of guessing, which is no flag."
+        yield f"{counted(admitted, 'run')} answered “{NO_VERDICT}” instead of guessing, which is no flag."
     learning = sum(one.assessment.basis == "starting_rule" for one in advice)
     if learning == len(advice):
         yield "These were too few runs for a baseline, so the starting rule judged effort."

@@ -31,7 +31,7 @@ def gate(
 ) -> None:
     """Approve (exit 0) only if enough cases pass and none has regressed or gone missing; otherwise exit 1."""
     from esd_otel.cli.gold_report import print_decision
-    from esd_otel.gold.documents import replace_file
+    from esd_otel.files import replace_file
     from esd_otel.gold.gate import approved_cases, choose_config, decide, parse_pass_rate
     from esd_otel.gold.junit import to_junit
     from esd_otel.gold.markdown import to_markdown

@@ -14,6 +14,7 @@ from rich.text import Text
 
 from esd_otel.cli.terminal import RISK_STYLES, console, plain, say
 from esd_otel.model import Assessment, Workings
+from esd_otel.text import counted
 
 _DIMENSIONS = ("workflow", "model", "config")
 _ROWS_PER_DIMENSION = 15
@@ -51,7 +52,7 @@ class Report:
         risks = self._risks
         out.print(
             Text.assemble(
-                (f"{self.runs:,} {'run' if self.runs == 1 else 'runs'}: ", "bold"),
+                (f"{counted(self.runs, 'run')}: ", "bold"),
                 (f"{risks['high']:,} flagged", RISK_STYLES["high" if risks["high"] else "low"]),
                 f", {risks['medium']:,} medium risk, {risks['low']:,} low, {risks['unknown']:,} unknown",
             )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -19,7 +18,8 @@ from pydantic import (
 )
 
 from esd_otel.errors import InputError, field_problems
-from esd_otel.gold.documents import Location, read_document, to_yaml
+from esd_otel.files import files_under
+from esd_otel.gold.documents import Location, read_document, refuse_later_format, to_yaml
 from esd_otel.model import Confidence
 
 FORMAT_VERSION = 1
@@ -199,12 +199,6 @@ def case_schema() -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema
 
 
-def refuse_later_format(data: Any, known: int) -> None:
-    version = data.get("format_version") if isinstance(data, dict) else None
-    if isinstance(version, int) and version > known:
-        raise InputError(f"format_version: {version} is newer than this release reads ({known}). Upgrade esd-otel.")
-
-
 def parse_case(data: Any) -> Case:
     if not isinstance(data, dict):
         raise InputError("expected one case, with case_id, snapshot_data and expected_outcome.")
@@ -235,11 +229,8 @@ def read_case(path: Path) -> Case:
         raise InputError(f"{path}: {error}") from None
 
 
-def case_files(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.rglob("*")):
-        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if path.suffix.lower() in _SUFFIXES and not hidden and not path.is_dir():
-            yield path
+def case_files(folder: Path) -> list[Path]:
+    return files_under(folder, _SUFFIXES)
 
 
 def load_cases(folder: Path) -> list[Case]:

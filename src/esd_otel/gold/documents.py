@@ -18,6 +18,7 @@ from typing import Any
 import yaml
 
 from esd_otel.errors import InputError
+from esd_otel.files import read_text
 
 MAX_FILE_BYTES = 32 * 2**20
 MAX_DEPTH = 64
@@ -40,23 +41,12 @@ _PASTED = {"```": "Remove the code fence.", "\xa0": "Retype the no-break space o
 _PARSER = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
 
 
-def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
-    try:
-        if path.stat().st_size > max_bytes:
-            raise InputError(f"{path}: larger than the limit of {max_bytes // 2**20} MiB.")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
-    except UnicodeError:
-        raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
-
-
 def read_document(path: Path, is_text: IsText = lambda location, text: False) -> Any:
     """The file's content as JSON values, read as its extension says."""
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise InputError(f"{path}: expected a .yaml, .yml, .json or .toml file.")
-    text = read_text(path)
+    text = read_text(path, MAX_FILE_BYTES)
     try:
         if suffix == ".json":
             return json_values(json.loads(text, object_pairs_hook=_without_repeats))
@@ -96,6 +86,12 @@ def json_values(value: Any, location: Location = ()) -> Any:
     return value.isoformat() if isinstance(value, date | time) else value
 
 
+def refuse_later_format(data: Any, known: int) -> None:
+    version = data.get("format_version") if isinstance(data, dict) else None
+    if isinstance(version, int) and version > known:
+        raise InputError(f"format_version: {version} is newer than this release reads ({known}). Upgrade esd-otel.")
+
+
 def to_json(value: Any) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
 
@@ -103,20 +99,6 @@ def to_json(value: Any) -> str:
 def to_yaml(value: Any) -> str:
     """Long lines are not folded: a search for private text must find it whole, and an edit must change one line."""
     return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=math.inf)
-
-
-def replace_file(path: Path, text: str) -> None:
-    """A reader finds the old file or the new one, never a part."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # A link or a device, such as /dev/stdout, must be written through and not replaced.
-        in_place = path.is_symlink() or (path.exists() and not path.is_file())
-        written = path if in_place else path.with_name(f".{path.name}.partial")
-        written.write_text(text, encoding="utf-8", newline="\n")
-        if not in_place:
-            written.replace(path)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}).") from None
 
 
 def _advice(text: str, line: int, otherwise: str) -> str:

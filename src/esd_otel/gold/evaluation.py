@@ -14,9 +14,10 @@ from queue import SimpleQueue
 from typing import Any
 
 from esd_otel.errors import InputError
+from esd_otel.files import read_text, replace_file
 from esd_otel.gold.cases import Case
 from esd_otel.gold.comparison import compare
-from esd_otel.gold.documents import read_document, read_text, replace_file
+from esd_otel.gold.documents import read_document
 from esd_otel.gold.messages import Subject
 from esd_otel.gold.report import FORMAT_VERSION, MAX_REPORT_BYTES, CaseResult, ConfigResult, Report, load_report
 from esd_otel.gold.worker import Worker

@@ -15,8 +15,9 @@ from urllib.request import Request, urlopen
 from pydantic import BaseModel, SecretStr
 
 from esd_otel.errors import InputError
+from esd_otel.files import replace_file
 from esd_otel.gold.cases import Case, case_files, parse_case, read_case
-from esd_otel.gold.documents import replace_file, to_json
+from esd_otel.gold.documents import to_json
 
 # Lower case only, because many file systems take `A.yaml` and `a.yaml` for one file.
 FILE_SAFE_ID = re.compile(r"[a-z0-9][a-z0-9._-]{0,79}")

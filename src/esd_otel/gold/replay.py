@@ -26,6 +26,7 @@ from esd_otel.model import Confidence
 from esd_otel.sdk.replay import take_over
 from esd_otel.sdk.setup import instrument
 from esd_otel.settings import load_settings
+from esd_otel.text import encodable
 from esd_otel.traces import stated_confidence
 
 
@@ -72,7 +73,7 @@ class Replayer:
             for name in live_tools(run, self._allowed_tools)
         ]
         if errors or answer is None:
-            return Outcome(tuple(dict.fromkeys(map(_portable, errors))), answer)
+            return Outcome(tuple(dict.fromkeys(map(encodable, errors))), answer)
         matches = None
         if self._comparison and (expected := case.expected_outcome.recommendation):
             try:
@@ -129,12 +130,8 @@ def _answer(result: Any) -> tuple[str, Confidence | None]:
             f"The agent's recommendation was {type(answer).__name__}. It must return a string, or a mapping with a "
             "string under `recommendation`."
         )
-    return _portable(answer), stated_confidence(result.get("confidence"))
-
-
-def _portable(text: str) -> str:
-    """A plain, encodable string: unpickling a member of the agent's own enum would import it into the parent."""
-    return text.encode(errors="replace").decode()
+    # A plain string, since unpickling a member of the agent's own enum would import it into the parent.
+    return encodable(answer), stated_confidence(result.get("confidence"))
 
 
 def _described(error: BaseException) -> str:
@@ -144,4 +141,4 @@ def _described(error: BaseException) -> str:
         file = Path(frame.filename)
         if file.is_relative_to(Path.cwd()) and {"site-packages", "esd_otel"}.isdisjoint(file.parts):
             where = f" ({file.relative_to(Path.cwd())}, line {frame.lineno})"
-    return _portable(f"{type(error).__name__}: {str(error)[:1_000]}{where}.")
+    return encodable(f"{type(error).__name__}: {str(error)[:1_000]}{where}.")

@@ -12,8 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_fie
 from pydantic_core import from_json
 
 from esd_otel.errors import InputError, field_problems
-from esd_otel.gold.cases import refuse_later_format
-from esd_otel.gold.documents import SUFFIXES, read_text, replace_file, to_json
+from esd_otel.files import read_text, replace_file
+from esd_otel.gold.documents import SUFFIXES, refuse_later_format, to_json
 from esd_otel.model import Confidence
 
 FORMAT_VERSION: Final = 1

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from esd_otel.gold.gate import Decision, percent
 from esd_otel.gold.report import CaseResult, ConfigResult, Report
+from esd_otel.text import shortened
 
 Rows = list[list[str]]
 _CELL_CHARS = 400
@@ -48,5 +49,4 @@ def decision_rows(decision: Decision) -> Rows:
 
 
 def _short(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= _CELL_CHARS else text[: _CELL_CHARS - 1] + "…"
+    return shortened(text, _CELL_CHARS)

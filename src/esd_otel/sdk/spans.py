@@ -13,6 +13,7 @@ from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.trace import SpanKind, StatusCode
 
 from esd_otel.model import Span
+from esd_otel.text import encodable
 from esd_otel.traces import names
 
 MAX_ERROR_CHARS = 10_000
@@ -61,7 +62,7 @@ def fitted(text: str, max_chars: int) -> str:
     """Text that an exporter can encode, with a mark if it had to be cut."""
     if len(text) > max_chars:
         text = text[: max(max_chars - len(names.TRUNCATION_MARK), 0)] + names.TRUNCATION_MARK
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    return text if text.isascii() else encodable(text)
 
 
 def record_failure(span: trace.Span, error: BaseException, *, with_message: bool) -> None:

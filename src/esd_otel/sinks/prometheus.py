@@ -11,6 +11,7 @@ from typing import Any, Literal, get_args
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
 from esd_otel.model import FINDING_TYPES, RISK_LEVELS, Assessment, Basis, Workings
+from esd_otel.text import encodable
 
 OVERFLOW_LABEL = "other"
 UNKNOWN_LABEL = "unknown"
@@ -106,7 +107,7 @@ class Metrics:
         if value in seen:
             return value
         # One lone surrogate would make every later scrape fail.
-        value = value[:MAX_LABEL_CHARS].encode(errors="replace").decode()
+        value = encodable(value[:MAX_LABEL_CHARS])
         with self._lock:
             if len(seen) < self.max_label_values:
                 seen.add(value)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from esd_otel.errors import InputError
+from esd_otel.files import files_under
 from esd_otel.model import Span
 from esd_otel.traces.jaeger import from_jaeger
 from esd_otel.traces.otlp import Decoded, from_json
@@ -31,14 +32,7 @@ class Problem(NamedTuple):
 
 
 def trace_files(folder: Path) -> list[Path]:
-    """The JSON files under a folder, leaving out hidden ones."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.name.lower().removesuffix(".gz").endswith(_SUFFIXES)
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and path.is_file()
-    )
+    return files_under(folder, (*_SUFFIXES, *(f"{suffix}.gz" for suffix in _SUFFIXES)))
 
 
 def read_spans(file: BufferedReader) -> Iterator[list[Span] | Problem]:

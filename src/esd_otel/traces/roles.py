@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from esd_otel.model import Step
+from esd_otel.text import folded
 from esd_otel.traces import names
 from esd_otel.traces.conventions import langgraph
 from esd_otel.traces.requests import Request
@@ -14,12 +14,7 @@ from esd_otel.traces.steps import HANDOFFS
 from esd_otel.traces.tree import Tree, start_order
 from esd_otel.traces.values import as_name
 
-_SEPARATORS = re.compile(r"[\s_-]+")
 _DEFAULT_NAMES = ("agent", "Agent", "ToolCallingAgent", "CodeAgent", "LangGraph")
-
-
-def folded(name: str) -> str:
-    return _SEPARATORS.sub("", name).casefold()
 
 
 @dataclass(eq=False, slots=True)

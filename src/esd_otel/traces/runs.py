@@ -8,13 +8,14 @@ from typing import Any, Literal
 from esd_otel.model import Consultation, Run, Signature, Span, Step
 from esd_otel.pricing import cost_usd
 from esd_otel.settings import Settings
+from esd_otel.text import folded
 from esd_otel.traces import names
 from esd_otel.traces.answers import Answer, barred_steps, find_answer, find_fronts, find_question, own_confidence
 from esd_otel.traces.confidence import stated_confidence
 from esd_otel.traces.consultations import find_consultations, out_of_sight
 from esd_otel.traces.evidence import Dossier
 from esd_otel.traces.requests import Request, find_requests
-from esd_otel.traces.roles import Cast, folded, outside_guardrails
+from esd_otel.traces.roles import Cast, outside_guardrails
 from esd_otel.traces.text import recorded_output, visible
 from esd_otel.traces.tree import Tree, start_order
 from esd_otel.traces.values import as_name, as_object, as_text, parsed

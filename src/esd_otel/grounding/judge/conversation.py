@@ -13,6 +13,7 @@ from esd_otel.grounding.judge.client import Client, Message
 from esd_otel.grounding.judge.reply import BadReplyError, Completion, JudgeError, Reply, read_reply
 from esd_otel.pricing import cost_usd
 from esd_otel.settings import Settings
+from esd_otel.text import encodable
 
 _MAX_REPEATED_CHARS = 8_000
 _MAX_PROBLEM_CHARS = 300
@@ -86,5 +87,4 @@ def _tagged(texts: Sequence[Text]) -> str:
 
 
 def _message(role: str, content: str) -> Message:
-    # A lone surrogate cannot be sent.
-    return {"role": role, "content": content.encode(errors="replace").decode()}
+    return {"role": role, "content": encodable(content)}

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from esd_otel.errors import InputError, require_extra
+from esd_otel.text import encodable
 
 _MAX_TOKENS = 512
 _BATCH_SIZE = 8
@@ -79,10 +80,7 @@ class _Model:
     def _infer_batch(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
         import torch
 
-        # The tokenizer refuses lone surrogates.
-        premises, claims = (
-            [text.encode(errors="replace").decode() for text in side] for side in zip(*pairs, strict=True)
-        )
+        premises, claims = ([*map(encodable, side)] for side in zip(*pairs, strict=True))
         limit = min(self._tokenizer.model_max_length, _MAX_TOKENS)
         tokens = self._tokenizer(premises, claims, padding=True, truncation=True, max_length=limit, return_tensors="pt")
         with torch.inference_mode():

@@ -20,6 +20,7 @@ from esd_otel.server.store.columns import MAX_LABEL_CHARS
 from esd_otel.server.store.database import cause
 from esd_otel.settings import Settings
 from esd_otel.sinks.attributes import from_attributes, to_attributes
+from esd_otel.text import encodable
 from esd_otel.traces import otlp, truncated, without_text
 
 logger = logging.getLogger(__name__)
@@ -37,7 +38,7 @@ class RefusedError(Exception):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
-        self.message = message.encode(errors="replace").decode()
+        self.message = encodable(message)
 
 
 class Intake:
@@ -85,7 +86,7 @@ class Intake:
         response = ExportTraceServiceResponse()
         if reasons:
             response.partial_success.rejected_spans = len(decoded.rejected) + dropped
-            response.partial_success.error_message = "; ".join(reasons).encode(errors="replace").decode()
+            response.partial_success.error_message = encodable("; ".join(reasons))
         return response
 
 

@@ -8,19 +8,17 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Dialect, Integer, Text, TypeDecorator
 
+from esd_otel.text import encodable
+
 MAX_LABEL_CHARS = 150
 
 # SQLite numbers a row by itself only when its key is spelt INTEGER.
 Key = BigInteger().with_variant(Integer, "sqlite")
 
 
-def _encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()
-
-
 def label(text: str) -> str:
     """A name as it is stored. Long names that differ stay different."""
-    text = _encodable(text).replace("\0", "?")
+    text = encodable(text).replace("\0", "?")
     if len(text) <= MAX_LABEL_CHARS:
         return text
     return f"{text[: MAX_LABEL_CHARS - 13]}…{hashlib.sha256(text.encode()).hexdigest()[:12]}"
@@ -31,7 +29,7 @@ class Prose(TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and _encodable(value).replace("\0", "?")
+        return value and encodable(value).replace("\0", "?")
 
 
 class Label(TypeDecorator[str]):
@@ -51,7 +49,7 @@ class Document(TypeDecorator[Any]):
     cache_ok = True
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return None if value is None else _encodable(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+        return None if value is None else encodable(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
         return None if value is None else json.loads(value)

@@ -15,6 +15,7 @@ from starlette.exceptions import HTTPException
 from esd_otel.errors import InputError
 from esd_otel.server.store.database import UNAVAILABLE, cause
 from esd_otel.server.web.templating import render
+from esd_otel.text import encodable
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ _MOST_FIELDS = 10
 def problem(request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
     response: Response
     if request.url.path.startswith(("/api/", "/v1/")):
-        response = JSONResponse({"detail": detail.encode(errors="replace").decode()}, status)
+        response = JSONResponse({"detail": encodable(detail)}, status)
     else:
         phrase = "That did not work" if status == 422 else HTTPStatus(status).phrase.capitalize()
         response = render(request, "error.html", status, status=status, phrase=phrase, detail=detail)

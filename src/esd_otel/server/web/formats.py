@@ -39,10 +39,6 @@ def short_number(value: float) -> str:
     return f"{value:.3g}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def percent(share: float | None) -> str:
     if share is None:
         return UNKNOWN

@@ -14,6 +14,7 @@ from markupsafe import Markup, escape
 
 from esd_otel.server.access.tokens import COOKIE
 from esd_otel.server.web import formats
+from esd_otel.text import counted
 
 _SERVER = Path(__file__).parents[1]
 
@@ -53,7 +54,7 @@ _templates = Environment(
 _templates.globals.update(link=link, recommendation_url=recommendation_url, session_cookie=COOKIE)
 _templates.filters.update(
     ago=formats.ago,
-    counted=formats.counted,
+    counted=counted,
     dollars=formats.dollars,
     duration=formats.duration,
     label=formats.label,
