@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from esd_otel import Settings
 from esd_otel.errors import InputError
-from esd_otel.settings import ignored_variables, load_settings
+from esd_otel.settings import load_settings
+from esd_otel.settings.mistakes import ignored_variables
 from tests.gold.support import case, evaluate, write, write_cases
 
 

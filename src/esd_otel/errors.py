@@ -10,6 +10,12 @@ if TYPE_CHECKING:
     from pydantic import ValidationError
     from pydantic_core import ErrorDetails
 
+_MODULES_OF_EXTRA = {
+    "server": ("alembic", "fastapi", "jinja2", "python_multipart", "sqlalchemy", "uvicorn"),
+    "postgres": ("psycopg",),
+    "nli": ("torch", "transformers"),
+}
+
 
 class InputError(ValueError):
     """Something the user supplied is wrong. The message names the cause and the next step; `esd` exits with 2."""
@@ -26,7 +32,7 @@ def field_problems(error: ValidationError, remark: Callable[[ErrorDetails], str]
     return "; ".join(problems)
 
 
-def require_extra(extra: str, *modules: str) -> None:
+def require_extra(extra: str) -> None:
     """Say how to install an extra before its first import fails."""
-    if not all(find_spec(module) for module in modules):
+    if not all(find_spec(module) for module in _MODULES_OF_EXTRA[extra]):
         raise InputError(f"This needs the `{extra}` extra. In a clone of esd-otel, run: pip install '.[{extra}]'")

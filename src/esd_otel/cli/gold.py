@@ -35,7 +35,7 @@ def export(
     if server:
         cases = fetch_cases(server, settings.review_token)
     else:
-        require_extra("server", "sqlalchemy", "alembic", "fastapi")
+        require_extra("server")
         from esd_otel.server.curation.store import stored_cases
 
         cases = stored_cases(settings.database)

@@ -20,7 +20,7 @@ def serve(
     database: Annotated[str | None, typer.Option(help="A SQLAlchemy URL; sqlite:///esd.db by default.")] = None,
 ) -> None:
     """Receive traces, assess them, and serve the pages to review them."""
-    require_extra("server", "alembic", "fastapi", "jinja2", "python_multipart", "sqlalchemy", "uvicorn")
+    require_extra("server")
     import gc
     import logging
     import signal

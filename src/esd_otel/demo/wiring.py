@@ -47,7 +47,7 @@ def live_desk(model: str) -> Iterator[Desk]:
 @contextmanager
 def temporary_server(port: int) -> Iterator[str]:
     """The address of an `esd serve` whose database goes when it does."""
-    require_extra("server", "alembic", "fastapi", "jinja2", "python_multipart", "sqlalchemy", "uvicorn")
+    require_extra("server")
     from esd_otel.server.running import running
 
     with TemporaryDirectory(prefix="esd-demo-") as folder:

@@ -11,7 +11,8 @@ from pydantic_settings import SettingsConfigDict
 
 from esd_otel.errors import InputError
 from esd_otel.sdk.faults import say_once
-from esd_otel.settings import Settings, checked_settings, warn_of_ignored_variables
+from esd_otel.settings import Settings, checked_settings
+from esd_otel.settings.mistakes import warn_of_ignored_variables
 
 # These default to on, so whoever mistyped a value for one most likely meant off.
 _OFF_WHEN_WRONG = ("enabled", "capture_content", "quote_text")

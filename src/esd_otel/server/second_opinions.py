@@ -47,7 +47,7 @@ def want(connection: Connection, row: Row[Any]) -> None:
 class SecondOpinions:
     def __init__(self, checker: str, store: Store, settings: Settings, metrics: ServerMetrics) -> None:
         if checker == "nli":
-            require_extra("nli", "torch", "transformers")
+            require_extra("nli")
         elif not settings.judge_model:
             raise InputError("Second opinions from the judge need ESD_JUDGE_MODEL.")
         self._checker, self._store, self._settings, self._metrics = checker, store, settings, metrics

@@ -38,7 +38,7 @@ def infer(name: str, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
 def _load(name: str) -> _Model:
     if name in _loaded:
         return _loaded[name]
-    require_extra("nli", "torch", "transformers")
+    require_extra("nli")
     # Offline, the hub's client takes a long time to give up, and a batch would wait that long for every row.
     if name not in _failed or time.monotonic() >= _failed[name][0]:
         try:

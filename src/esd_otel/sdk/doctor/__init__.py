@@ -29,7 +29,8 @@ from esd_otel.sdk.instrumentors import LIBRARIES, installed_instrumentors, is_di
 from esd_otel.sdk.pipeline import is_true
 from esd_otel.sdk.processor import ESDSpanProcessor
 from esd_otel.sdk.provider import OwnProvider, processors_of
-from esd_otel.settings import Settings, checked_settings, ignored_variables, variable_names
+from esd_otel.settings import Settings, checked_settings
+from esd_otel.settings.mistakes import ignored_variables, variable_names
 
 _HIDING = tuple(
     f"OPENINFERENCE_HIDE_{part}"

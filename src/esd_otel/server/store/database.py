@@ -122,7 +122,7 @@ def _parse(url: str) -> URL:
 
 
 def _postgresql(address: URL) -> Engine:
-    require_extra("postgres", "psycopg")
+    require_extra("postgres")
     defaults = {"connect_timeout": WAIT_SECONDS, "tcp_user_timeout": 3 * WAIT_SECONDS * 1000, "keepalives_idle": 30}
     engine = create_engine(
         address,

@@ -1,32 +1,26 @@
-"""Every setting: an argument beats an `ESD_*` variable or `.env`, which beats `esd.toml`, which beats the default."""
+"""Every setting, and the places that it is read from."""
 
 from __future__ import annotations
 
-import logging
 import os
 import re
 import tomllib
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
-from difflib import get_close_matches
-from functools import cache
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, cast
+from typing import Annotated, Any, Literal, cast
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
-from pydantic_core import ErrorDetails, from_json
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
+from pydantic_core import from_json
 from pydantic_settings import (
     BaseSettings,
-    DotEnvSettingsSource,
     EnvSettingsSource,
     InitSettingsSource,
     NoDecode,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
-    SettingsError,
 )
 
-from esd_otel.errors import InputError, field_problems
+from esd_otel.errors import InputError
 from esd_otel.model import Confidence
 
 # Kubernetes gives every pod such variables for each Service, and a Service may be called `esd` or `esd-metrics`.
@@ -159,69 +153,11 @@ class Settings(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         variables = cast(EnvSettingsSource, env_settings)
-        variables.env_vars = _without_service_links(variables.env_vars)
-        return init_settings, variables, dotenv_settings, InitSettingsSource(settings_cls, _read_settings_file())
+        variables.env_vars = without_service_links(variables.env_vars)
+        return init_settings, variables, dotenv_settings, InitSettingsSource(settings_cls, read_settings_file())
 
 
-_TABLES: dict[str, type[BaseModel]] = {"limits": Limits, "workflows": Limits, "prices": Price}
-
-
-class Ignored(NamedTuple):
-    """An `ESD_*` variable that sets nothing."""
-
-    seen: str
-    fix: str | None
-
-
-def load_settings(**arguments: Any) -> Settings:
-    """`checked_settings`, after a warning for each variable that sets nothing."""
-    warn_of_ignored_variables()
-    return checked_settings(**arguments)
-
-
-def checked_settings(**arguments: Any) -> Settings:
-    """Settings with the arguments that are not None applied, or an `InputError` that names the wrong field."""
-    given = {name: value for name, value in arguments.items() if value is not None}
-    try:
-        return Settings(**given)
-    except ValidationError as error:
-        problem = field_problems(error, lambda wrong: f" ({_origin(wrong, given)}{_key_meant(wrong)})")
-    except (SettingsError, UnicodeError, OSError) as error:
-        problem = f"{error}. Check the ESD_* variables, .env and esd.toml"
-    raise InputError(f"Bad setting: {problem}.")
-
-
-def warn_of_ignored_variables() -> None:
-    # The `esd eval` that started this process has warned already.
-    if "_ESD_REPLAYING" not in os.environ:
-        for ignored in ignored_variables():
-            _warn_once(" ".join(filter(None, ignored)))
-
-
-def ignored_variables() -> Iterator[Ignored]:
-    for place, variables in variable_names().items():
-        for name in (variable.removeprefix("esd_") for variable in variables if variable.startswith("esd_")):
-            if name == "settings_file":
-                if place == ".env" and "ESD_SETTINGS_FILE" not in os.environ:
-                    yield Ignored("ESD_SETTINGS_FILE is not read from .env.", "Set it in the environment.")
-            elif not _is_setting(name):
-                # A line of .env with `:` for `=` has its value in its name.
-                shown = re.sub(r"(?s)[^\w-].*", "...", name).upper()
-                meant = _variable_meant(name)
-                seen = f"ESD_{shown} in {place} is not a setting, and is ignored."
-                yield Ignored(seen, meant and f"Did you mean ESD_{meant.upper()}?")
-
-
-def variable_names() -> dict[str, list[str]]:
-    """In lower case, by where they are set; the place that wins comes first."""
-    names = {"the environment": list(_without_service_links(EnvSettingsSource(Settings).env_vars)), ".env": []}
-    # Loading the settings reports a file that cannot be read.
-    with suppress(OSError, ValueError):
-        names[".env"] = list(DotEnvSettingsSource(Settings).env_vars)
-    return names
-
-
-def _without_service_links(variables: Mapping[str, str | None]) -> dict[str, str | None]:
+def without_service_links(variables: Mapping[str, str | None]) -> dict[str, str | None]:
     return {
         name: value
         for name, value in variables.items()
@@ -229,55 +165,12 @@ def _without_service_links(variables: Mapping[str, str | None]) -> dict[str, str
     }
 
 
-@cache
-def _warn_once(message: str) -> None:
-    with suppress(Exception):
-        logging.getLogger("esd_otel").warning("esd-otel: %s", message)
-
-
-def _is_setting(name: str) -> bool:
-    return name in Settings.model_fields or name.partition("__")[0] in _TABLES
-
-
-def _variable_meant(name: str) -> str | None:
-    known = [*Settings.model_fields, "settings_file", *(f"limits__{key}" for key in Limits.model_fields)]
-    if keys := re.fullmatch(r"[a-z]+(__\w+)", name):
-        known += [table + keys[1] for table in _TABLES]
-    return _closest(re.split(r"[^\w-]", name)[0], known)
-
-
-def _key_meant(problem: ErrorDetails) -> str:
-    *table, key = map(str, problem["loc"])
-    meant = None
-    if problem["type"] == "extra_forbidden":
-        meant = _closest(key, (_TABLES[table[0]] if table else Settings).model_fields)
-    elif not table and isinstance(problem["input"], dict):
-        meant = _closest(key, _TABLES)
-    return f"; did you mean `{meant}`?" if meant else ""
-
-
-def _closest(name: str, known: Iterable[str]) -> str | None:
-    return next(iter(get_close_matches(name.lower(), known, n=1, cutoff=0.7)), None)
-
-
-def _origin(problem: ErrorDetails, arguments: Collection[str]) -> str:
-    path = [str(part) for part in problem["loc"]]
-    if path[0] in arguments:
-        return "given as an argument"
-    for place, variables in variable_names().items():
-        for name in ("__".join(path[:depth]).lower() for depth in range(len(path), 0, -1)):
-            if _is_setting(name) and f"esd_{name}" in variables:
-                return f"ESD_{name.upper()} in {place}"
-    in_file = path[0] in _read_settings_file()
-    return f"in {_settings_file()}" if in_file else f"in an ESD_{path[0].upper()}__* variable"
-
-
-def _settings_file() -> Path:
+def settings_file() -> Path:
     return Path(os.environ.get("ESD_SETTINGS_FILE") or "esd.toml")
 
 
-def _read_settings_file() -> dict[str, Any]:
-    path = _settings_file()
+def read_settings_file() -> dict[str, Any]:
+    path = settings_file()
     if not os.environ.get("ESD_SETTINGS_FILE") and not path.exists():
         return {}
     try:
