@@ -7,7 +7,7 @@ from esd_otel.model import Span
 from esd_otel.settings import Settings
 from esd_otel.traces import assemble
 from esd_otel.traces.otlp import from_json
-from esd_otel.traces.spool import by_trace
+from esd_otel.traces.tree import by_trace
 
 RECORDINGS = Path(__file__).parents[1] / "data" / "traces"
 EXPECTED = json.loads((RECORDINGS / "expected.json").read_text())

@@ -12,7 +12,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from esd_otel.traces import files, input_of, output_of, truncated, without_text
 from esd_otel.traces.files import Problem, read_spans
-from esd_otel.traces.otlp import dump_spans, from_protobuf, load_spans
+from esd_otel.traces.otlp import from_protobuf
+from esd_otel.traces.stored import dump_spans, load_spans
 from tests.traces.spans import EXPECTED, RECORDINGS, recording, runs_of
 
 NAME = "oi_openai_manual_retry_fail"

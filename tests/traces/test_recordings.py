@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from esd_otel.checks import Assessor
 from esd_otel.traces import without_text
-from esd_otel.traces.otlp import dump_spans, load_spans
 from esd_otel.traces.spool import Spool
+from esd_otel.traces.stored import dump_spans, load_spans
 from tests.support.programs import esd
 from tests.traces.spans import EXPECTED, RECORDINGS, SETTINGS, recording, runs_of
 

@@ -14,8 +14,8 @@ from esd_otel.checks.brief import Brief
 from esd_otel.checks.crossed import labelled_results
 from esd_otel.checks.effort import Fit
 from esd_otel.checks.phrases import Phrases, lowered
+from esd_otel.checks.replies import Gap
 from esd_otel.checks.stance import Stance
-from esd_otel.checks.unavailable import Gap
 from esd_otel.errors import InputError
 from esd_otel.grounding.lexical import Examined, Fault, examine
 from esd_otel.model import Claim, Evidence, Finding, Run

@@ -4,6 +4,9 @@ import re
 
 from esd_otel.checks.phrases import Phrases
 
+# In a long reply such phrases are usually its subject (an email, a log, an article), so only the opening counts.
+OPENING_CHARS = 160
+
 _DATA = r"(?:data|information|feeds?|sources?|service|api|database|server|endpoint|provider|backend|upstream|tool)"
 _GET = r"(?:retriev|fetch|obtain|access|reach|load|connect|get|pull|quer|look)\w*"
 _COULD_NOT = r"(?:unable to|(?:not|wasn't|weren't) able to|failed to|could ?n[o']t|can ?not|can't)"

@@ -6,10 +6,10 @@ import re
 from typing import NamedTuple
 
 from esd_otel.checks import risk
+from esd_otel.checks.outcomes import OPENING_CHARS
 from esd_otel.model import Consultation
 
 _CHARS_READ = 400
-_OPENING_CHARS = 160
 _FEW_FIELDS = 8
 # Not a JSON parser, since replies are often cut short or are Python's repr of a dict.
 _FIELD = re.compile(r"""["']([\w-]{1,40}+)["']: ?("(?:[^"\\]++|\\.)*+|'(?:[^'\\]++|\\.)*+|[\w.-]++|\[(?!\]))""")
@@ -60,7 +60,7 @@ def may_fail(text: str) -> bool:
     if first and _key(first[1]) in _ENVELOPE:
         return True
     if len(text) > _CHARS_READ:
-        return "error" in text[:_OPENING_CHARS]
+        return "error" in text[:OPENING_CHARS]
     return text.count('":') + text.count("':") <= _FEW_FIELDS and bool(_SIGNAL.search(text))
 
 

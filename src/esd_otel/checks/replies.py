@@ -10,8 +10,6 @@ from esd_otel.checks import outcomes, records, risk, wording
 from esd_otel.checks.phrases import lowered
 from esd_otel.model import Consultation
 
-# In a long reply such phrases are usually its subject (an email, a log, an article), so only the opening counts.
-_OPENING_CHARS = 160
 _SHORT_REPLY_CHARS = 400
 _DIAGNOSTIC_LINES = 4
 # A longer page with such a headline is an article about the error.
@@ -73,7 +71,7 @@ def gap_in(call: Consultation, markers: Sequence[str]) -> Gap | None:
 def _stated(call: Consultation, reply: str, text: str) -> Gap | None:
     """A reply that says in so many words that it failed or has no data."""
     is_short = len(text) <= _SHORT_REPLY_CHARS
-    opening = text if is_short else f"{text[:_OPENING_CHARS]} and so on"
+    opening = text if is_short else f"{text[: outcomes.OPENING_CHARS]} and so on"
     if outcomes.ERROR.find(opening):
         return _failure(call, reply)
     if found := outcomes.NO_DATA.find(opening):

@@ -13,8 +13,6 @@ from esd_otel.checks.replies import Gap, gap_in
 from esd_otel.checks.stance import Stance
 from esd_otel.model import Consultation, Finding, Run
 
-__all__ = ["TYPE", "Gap", "find_gaps", "unadmitted"]
-
 TYPE = "unavailable_data"
 
 _MAX_COMPARED = 20

@@ -13,9 +13,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from esd_otel.errors import InputError
-
-SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
-"""Where prometheus-client adds up the metrics of several processes."""
+from esd_otel.sdk.environment import SHARED_FOLDER
 
 
 def launch(command: Sequence[str]) -> NoReturn:

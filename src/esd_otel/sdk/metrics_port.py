@@ -9,8 +9,8 @@ from wsgiref.simple_server import WSGIServer
 
 from prometheus_client import CollectorRegistry, multiprocess, start_http_server
 
+from esd_otel.sdk.environment import SHARED_FOLDER
 from esd_otel.sdk.faults import say_once
-from esd_otel.sdk.launch import SHARED_FOLDER
 
 RETRY_SECONDS = 1
 

@@ -226,7 +226,7 @@ class OpenRuns:
         """Baggage processors copy a root's attributes onto every span below it."""
         outer = None if is_block(marked) else self._enclosing(marked)
         mine, theirs = attributes_of(marked), attributes_of(outer) if outer else {}
-        return any(mine.get(key) not in (None, theirs.get(key)) for key in (names.WORKFLOW, names.RECOMMENDATION_ID))
+        return any(mine.get(key) not in (None, theirs.get(key)) for key in names.MARKS)
 
     def _enclosing(self, span: Span | ReadableSpan) -> Span | ReadableSpan | None:
         """The nearest marked span above this one."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-import os
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -13,17 +12,17 @@ from weakref import WeakKeyDictionary
 from prometheus_client import CollectorRegistry
 
 from esd_otel.checks import Assessor
+from esd_otel.checks.custom import Check
 from esd_otel.errors import InputError
-from esd_otel.model import Assessment, Finding, Run, Workings
+from esd_otel.model import Assessment, Run, Workings
+from esd_otel.sdk.environment import SHARED_FOLDER, is_true
 from esd_otel.sdk.faults import Guard, say_once
-from esd_otel.sdk.launch import SHARED_FOLDER
 from esd_otel.sdk.replay import replaying
 from esd_otel.sdk.turns import in_turn
 from esd_otel.settings import Settings
 from esd_otel.sinks.log import log_assessment
 from esd_otel.sinks.prometheus import Metrics
 
-Check = Callable[[Run], Finding | None]
 Callback = Callable[[Assessment], object]
 
 _DROP_REASONS = ("max_open_runs", "max_run_age_seconds", "max_spans_per_run", "max_held_chars")
@@ -153,7 +152,3 @@ def _metrics_in(registry: CollectorRegistry, settings: Settings) -> Metrics:
     for where in _ERROR_PLACES:
         metrics.error(where, 0)
     return metrics
-
-
-def is_true(variable: str) -> bool:
-    return os.environ.get(variable, "").strip().lower() == "true"

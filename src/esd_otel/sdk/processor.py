@@ -9,10 +9,11 @@ from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 from prometheus_client import CollectorRegistry
 
+from esd_otel.checks.custom import Check
 from esd_otel.sdk import engine
 from esd_otel.sdk.faults import Guard
 from esd_otel.sdk.open_runs import is_marked
-from esd_otel.sdk.pipeline import Callback, Check
+from esd_otel.sdk.pipeline import Callback
 from esd_otel.sdk.provider import provider_of
 from esd_otel.settings import Settings
 from esd_otel.traces import names

@@ -11,10 +11,11 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from prometheus_client import CollectorRegistry
 
+from esd_otel.checks.custom import Check
 from esd_otel.sdk.exporters import make_exporter, wanted_exporters
 from esd_otel.sdk.faults import Guard, say_once
 from esd_otel.sdk.instrumentors import switch_on_instrumentors
-from esd_otel.sdk.pipeline import Callback, Check
+from esd_otel.sdk.pipeline import Callback
 from esd_otel.sdk.processor import ESDSpanProcessor
 from esd_otel.sdk.provider import OwnProvider, add_processor, processors_of
 from esd_otel.sdk.replay import replaying

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import logging
-import sys
 from collections.abc import Collection
 from importlib.metadata import entry_points
-from pathlib import Path
 from typing import Any
 
 from opentelemetry.instrumentation.instrumentor import BaseInstrumentor
@@ -30,16 +28,7 @@ class Instrumentor(BaseInstrumentor):
 
 
 def start(provider: Any = None, skip: Collection[str] = ()) -> None:
-    # Python has not yet put the app's folder on the path, and the settings may name a check in it.
-    folder = str(Path.cwd())
-    sys.path.append(folder)
-    try:
-        is_on = set_up(provider, {}, skip)
-    finally:
-        sys.path.reverse()
-        sys.path.remove(folder)
-        sys.path.reverse()
-    if is_on and not logger.handlers:
+    if set_up(provider, {}, skip) and not logger.handlers:
         handler = logging.StreamHandler()
         # An app that sets up logging gets the records its own way.
         handler.addFilter(lambda _: len(logger.handlers) == 1 and not (logger.parent and logger.parent.hasHandlers()))

@@ -42,6 +42,14 @@ def from_attributes(attributes: Mapping[str, Any]) -> Assessment | None:
     return replace(assessment, findings=_read_findings(attributes.get(_FINDINGS, "[]"), assessment.detection_method))
 
 
+def without_quotes(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """A span's attributes, with any findings among them as `quote_text=False` would have written them."""
+    kept = {key: value for key, value in attributes.items() if key != _FINDINGS}
+    if recorded := from_attributes(attributes):
+        kept[_FINDINGS] = to_attributes(recorded, quote_text=False)[_FINDINGS]
+    return kept
+
+
 def _read_findings(text: Any, deciding_type: str | None) -> tuple[Finding, ...]:
     try:
         findings = _findings_reader().validate_json(text)

@@ -103,9 +103,8 @@ def _marked_roots(top: Step, tree: Tree) -> tuple[dict[str, Step], list[Step]]:
 
 def _inherits(span: Span, outer: Span) -> bool:
     """Baggage processors copy a root's attributes onto every span below it."""
-    keys = (names.WORKFLOW, names.RECOMMENDATION_ID)
     return span.scope != names.SCOPE and all(
-        span.attributes.get(key) in (None, outer.attributes.get(key)) for key in keys
+        span.attributes.get(key) in (None, outer.attributes.get(key)) for key in names.MARKS
     )
 
 
@@ -129,9 +128,7 @@ def _stand_in_root(strays: list[Step], tree: Tree) -> Step:
     """The root that never came, spanning what did."""
     earliest = min(strays, key=start_order).span
     missing = earliest.parent_id if earliest.parent_id and earliest.parent_id not in tree.steps else "0" * 16
-    marks = {
-        key: earliest.attributes[key] for key in (names.WORKFLOW, names.RECOMMENDATION_ID) if key in earliest.attributes
-    }
+    marks = {key: earliest.attributes[key] for key in names.MARKS if key in earliest.attributes}
     end_ns = max(stray.span.end_ns or 0 for stray in strays)
     span = Span(earliest.trace_id, missing, None, "", earliest.start_ns, end_ns, marks, service=earliest.service)
     for stray in strays:

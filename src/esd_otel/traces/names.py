@@ -5,6 +5,7 @@ SCOPE = "esd_otel"
 # On a run's root. Either of the first two marks a span as one.
 WORKFLOW = "esd.workflow"
 RECOMMENDATION_ID = "esd.recommendation.id"
+MARKS = (WORKFLOW, RECOMMENDATION_ID)
 CONFIG = "esd.config"
 CONFIDENCE = "esd.confidence"
 DECLARED_SPECIALISTS = "esd.declared_specialists"

@@ -1,4 +1,4 @@
-"""OTLP, as protobuf or JSON, to spans; and the compact form in which spans are stored."""
+"""OTLP, as protobuf or JSON, to spans."""
 
 from __future__ import annotations
 
@@ -6,8 +6,6 @@ import base64
 import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
-
-import pydantic_core
 
 from esd_otel.errors import InputError
 from esd_otel.model import Span
@@ -23,7 +21,6 @@ MALFORMED = (AttributeError, KeyError, TypeError, ValueError, OverflowError)
 _KINDS = {2: "server", 3: "client", 4: "producer", 5: "consumer"}
 _JSON_KINDS: dict[Any, str] = _KINDS | {f"SPAN_KIND_{name.upper()}": name for name in _KINDS.values()}
 _ERROR = 2
-_EVENTS = Span._fields.index("events")
 _KNOWS_IF_REMOTE, _IS_REMOTE = 0x100, 0x200
 _HEX = re.compile("[0-9a-fA-F]+")
 
@@ -189,22 +186,3 @@ def timestamp(value: Any) -> int:
 
 def _remote(flags: int) -> bool | None:
     return bool(flags & _IS_REMOTE) if flags & (_KNOWS_IF_REMOTE | _IS_REMOTE) else None
-
-
-def dump_spans(spans: Iterable[Span]) -> bytes:
-    """A JSON array of arrays, in the order of `Span`'s fields. Stored data depends on that order: only append."""
-    rows = [tuple(span) for span in spans]
-    try:
-        return pydantic_core.to_json(rows, fallback=dict)
-    except ValueError:
-        import json
-
-        # Half of a surrogate pair, which JSON can spell and UTF-8 cannot.
-        return json.dumps(rows, ensure_ascii=False, default=dict).encode(errors="replace")
-
-
-def load_spans(data: bytes) -> list[Span]:
-    rows = pydantic_core.from_json(data)
-    for row in rows:
-        row[_EVENTS] = tuple(map(tuple, row[_EVENTS]))
-    return [Span(*row) for row in rows]

@@ -6,14 +6,8 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 
 from esd_otel.model import Span
-from esd_otel.traces.otlp import dump_spans, load_spans
-
-
-def by_trace(spans: Iterable[Span]) -> dict[str, list[Span]]:
-    traces: dict[str, list[Span]] = {}
-    for span in spans:
-        traces.setdefault(span.trace_id, []).append(span)
-    return traces
+from esd_otel.traces.stored import dump_spans, load_spans
+from esd_otel.traces.tree import by_trace
 
 
 class Spool:

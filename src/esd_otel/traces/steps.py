@@ -45,7 +45,7 @@ def is_control_flow(tool: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _is_chat_model(model: str) -> bool:
-    return not any(word in model for word in ("embed", "moderation", "rerank"))
+    return not any(word in model for word in genai.NOT_GENERATING)
 
 
 def _classify(span: Span) -> tuple[StepKind, str]:

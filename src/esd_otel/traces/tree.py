@@ -10,6 +10,13 @@ from esd_otel.traces import names
 from esd_otel.traces.steps import read_step
 
 
+def by_trace(spans: Iterable[Span]) -> dict[str, list[Span]]:
+    traces: dict[str, list[Span]] = {}
+    for span in spans:
+        traces.setdefault(span.trace_id, []).append(span)
+    return traces
+
+
 def start_order(step: Step) -> tuple[int, str]:
     return step.span.start_ns, step.span.span_id
 

@@ -10,9 +10,10 @@ from datetime import UTC, datetime, timedelta
 from math import log
 
 from esd_otel.grounding.lexical.dates import Moment, coarser
-from esd_otel.grounding.lexical.figures import UNITS, Figure
+from esd_otel.grounding.lexical.figures import Figure
 from esd_otel.grounding.lexical.index import Passage
 from esd_otel.grounding.lexical.rounding import rounds
+from esd_otel.grounding.lexical.units import UNITS
 from esd_otel.grounding.lexical.words import terms
 
 _NUMBER = re.compile(

@@ -11,7 +11,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, combinations, islice, permutations
 
 from esd_otel.grounding.lexical.dates import Moment, seconds_of
-from esd_otel.grounding.lexical.figures import DAY_SECONDS, Figure
+from esd_otel.grounding.lexical.figures import Figure
+from esd_otel.grounding.lexical.units import DAY_SECONDS
 
 _SUM = re.compile(
     r"total|\bsum|combin|together|in all\b|overall|\bboth|across|\bplus|\badd|between them"

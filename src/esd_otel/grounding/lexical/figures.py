@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from esd_otel.grounding.lexical.units import DAY_SECONDS, SCALES, UNITS
 from esd_otel.grounding.lexical.words import FUNCTION_WORDS, HAN, NUMERAL, SMALL_NUMBERS, plain_numeral, stem
 
 
@@ -42,66 +43,6 @@ class Figure(NamedTuple):
         return (is_days or (not self.unit and self.step == 1)) and self.written <= 10
 
 
-_SCALES = {
-    **dict.fromkeys(("k", "thousand", "千"), 1e3),
-    **dict.fromkeys(("m", "mn", "mln", "million", "百万"), 1e6),
-    **dict.fromkeys(("b", "bn", "billion"), 1e9),
-    **dict.fromkeys(("t", "tn", "trillion", "万亿"), 1e12),
-    "dozen": 12,
-    "十": 10,
-    "hundred": 100,
-    "百": 100,
-    "万": 1e4,
-    "lakh": 1e5,
-    "千万": 1e7,
-    "crore": 1e7,
-    "亿": 1e8,
-}
-DAY_SECONDS = 86_400
-_FACTORS: dict[str, dict[str, float]] = {
-    "%": {"%,％,percent,per cent,pct,percentage point,pp": 1, "bp,basis point,个基点,基点": 0.01},
-    "USD": {"$,us$,usd,dollar,us dollar,美元": 1, "cent": 0.01},
-    "EUR": {"€,eur,euro,欧元": 1},
-    "GBP": {"£,gbp": 1},
-    "JPY or CNY": {"¥,￥,jpy,yen,cny,rmb,yuan,元,円": 1},
-    "INR": {"₹,inr,rupee": 1},
-    "CHF": {"chf,franc": 1},
-    "duration": {
-        "ms,millisecond": 0.001,
-        "s,sec,second,秒": 1,
-        "min,minute,分钟": 60,
-        "h,hr,hour,小时": 3600,
-        "day,business day,working day,天": DAY_SECONDS,
-        "week": 7 * DAY_SECONDS,
-        "month,个月": 365 / 12 * DAY_SECONDS,
-        "yr,year": 365 * DAY_SECONDS,
-        "decade": 3650 * DAY_SECONDS,
-    },
-    "length": {
-        "mm,millimeter,millimetre": 0.001,
-        "cm,centimeter,centimetre": 0.01,
-        "meter,metre,米": 1,
-        "km,kilometer,kilometre,公里": 1000,
-        "inch,inche": 0.0254,
-        "ft,foot,feet": 0.3048,
-        "mile": 1609.344,
-    },
-    "weight": {"mg,milligram": 1e-3, "g,gram": 1, "kg,kilo,kilogram,公斤": 1e3, "ton,tonne,吨": 1e6, "lb": 453.592},
-    "volume": {"ml,milliliter,millilitre": 0.001, "l,liter,litre": 1},
-    "bytes": {
-        "byte": 1,
-        "kb,kib,kilobyte": 1e3,
-        "mb,mib,megabyte": 1e6,
-        "gb,gib,gigabyte": 1e9,
-        "tb,tib,terabyte": 1e12,
-    },
-}
-UNITS = {
-    name: (unit, factor)
-    for unit, factors in _FACTORS.items()
-    for names, factor in factors.items()
-    for name in names.split(",")
-}
 _FRACTIONS = {"half": 1 / 2, "third": 1 / 3, "quarter": 1 / 4, "fifth": 1 / 5, "tenth": 1 / 10}
 _HAN_DIGITS = dict(zip("零一二三四五六七八九两", [*range(10), 2], strict=True))
 
@@ -122,7 +63,7 @@ _FIGURE = re.compile(
         (?:(?:[ -]|(?<=[dn])[ ]and[ ])(?:{_SMALL}|{_LARGE})\b){{0,12}})\b
       |(?P<han>[一二三四五六七八九十两][零一二三四五六七八九十两百千万亿]{{0,15}})
         (?:(?<=[十百千万亿])|(?<=[十百千万之].)|(?<!一)(?=[个名人家辆件台次天年元倍])))
-    (?:(?P<scale>[ -]?(?:{_either(name for name in _SCALES if len(name) > 1 or not name.isascii())})|[kmbt])(?![a-z]))?
+    (?:(?P<scale>[ -]?(?:{_either(name for name in SCALES if len(name) > 1 or not name.isascii())})|[kmbt])(?![a-z]))?
     (?:[ -]?(?P<unit>{_either(UNITS)})(?:(?<![a-z])|s?(?![a-z])))?""",
     re.VERBOSE,
 )
@@ -183,7 +124,7 @@ def _figure(found: re.Match[str], suffixed: re.Match[str]) -> Figure:
     text, (start, end) = found.string, found.span()
     spelling, currency, fraction = found.group(0, "currency", "fraction")
     value, step = _number(found)
-    scale = _SCALES[suffixed["scale"].lstrip(" -")] if suffixed["scale"] else 1
+    scale = SCALES[suffixed["scale"].lstrip(" -")] if suffixed["scale"] else 1
     unit, factor = UNITS.get("%" if fraction or currency == "百分之" else currency or suffixed["unit"], ("", 1))
     word = noun = ""
     if not unit and (following := _NOUN.match(text, end)):
@@ -221,12 +162,12 @@ def _number(found: re.Match[str]) -> tuple[float, float]:
 def _spelled(words: list[str]) -> tuple[float, float]:
     total = group = digits = 0.0
     for word in words:
-        scale = _SCALES.get(word)
+        scale = SCALES.get(word)
         if not scale:
             digits += 0.5 if word == "half" else SMALL_NUMBERS.get(word) or _HAN_DIGITS.get(word, 0)
         elif scale < 1000 or word == "千":
             group, digits = group + (digits or 1) * scale, 0
         else:
             total, group, digits = total + (group + digits or 1) * scale, 0, 0
-    last = _SCALES.get(words[-1], 1)
+    last = SCALES.get(words[-1], 1)
     return total + group + digits, last if last >= 1000 else 1

@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 from esd_otel.grounding.lexical.dates import Parts
 from esd_otel.grounding.lexical.figures import Figure
+from esd_otel.grounding.lexical.lazy import lazy
 from esd_otel.grounding.lexical.passages import read_sources
-from esd_otel.grounding.lexical.reading import Reading, lazy
+from esd_otel.grounding.lexical.reading import Reading
+from esd_otel.grounding.lexical.rounding import NOISE
 from esd_otel.grounding.lexical.thesaurus import LIGHT
 from esd_otel.grounding.lexical.words import NOT, terms
 
@@ -23,7 +25,6 @@ MAX_LOOKED_AT = 64
 
 _MAX_SEARCH_TERMS = 32
 _FEW_PASSAGES = 6
-_NOISE = 1e-12
 _PRONOUN = re.compile(r"(?i)(?:its?|he|his|she|her|they|their|this)\b")
 CAPITALISED_RUN = re.compile(r"[A-Z][\w.]*(?: (?:of |and |the |for )?[A-Z][\w.]*)*")
 
@@ -120,10 +121,10 @@ class Index:
         if not 0 < low <= high < inf:
             return
         for shift in (0, 1):
-            start = _leading_digits(low) - shift - _NOISE
+            start = _leading_digits(low) - shift - NOISE
             first = bisect_left(self._numerals, (start,))
             for digits, position in self._numerals[first : first + MAX_LOOKED_AT]:
-                if digits > start + log10(high / low) + 2 * _NOISE:
+                if digits > start + log10(high / low) + 2 * NOISE:
                     break
                 yield from _figures_in([self.passage(position)])
 

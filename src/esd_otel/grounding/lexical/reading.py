@@ -3,33 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
-from typing import Any, Generic, NamedTuple, TypeVar
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from esd_otel.grounding.lexical.clauses import Clause, Flag, find_clauses, find_flags
 from esd_otel.grounding.lexical.dates import Moment, Parts, coarser, find_moments
 from esd_otel.grounding.lexical.figures import Figure, find_figures
 from esd_otel.grounding.lexical.identifiers import Identifier, find_identifiers
+from esd_otel.grounding.lexical.lazy import lazy
 from esd_otel.grounding.lexical.words import terms
 
 # Each character missing from the table would cost `translate` an exception.
 _PUNCTUATION = {code: " " if chr(code) in '.,;:!?"()[]*-' else chr(code) for code in range(128)}
-_T = TypeVar("_T")
 _NUMBER_WORDS = frozenset(
     terms("half third quarter fifth tenth dozen hundred thousand million billion trillion noon midday midnight")
 )
 _MAY_HOLD_SPECIFICS = re.compile(r"[\d@_/二三四五六七八九十两]|\.[a-z]|[Oo]ne [a-z]")
-
-
-class lazy(Generic[_T]):  # noqa: N801
-    """`functools.cached_property` without the lock that, in Python 3.11, all threads share."""
-
-    def __init__(self, compute: Callable[[Any], _T]) -> None:
-        self._compute, self._name = compute, compute.__name__
-
-    def __get__(self, instance: object, owner: type) -> _T:
-        value = instance.__dict__[self._name] = self._compute(instance)
-        return value
 
 
 class Specifics(NamedTuple):

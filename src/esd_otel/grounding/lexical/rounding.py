@@ -7,7 +7,7 @@ from math import isclose
 
 from esd_otel.grounding.lexical.figures import Figure
 
-_NOISE = 1e-12
+NOISE = 1e-12
 
 
 def states(claimed: Figure, given: Figure) -> bool:
@@ -35,7 +35,7 @@ def rounds(claimed: Figure, exact: float) -> bool:
 def fair_range(figure: Figure) -> tuple[float, float]:
     """The exact values that a writer could fairly put this way."""
     value = figure.value
-    noise = value * _NOISE + _NOISE
+    noise = value * NOISE + NOISE
     if figure.hedge == "over":
         return value - noise, value * 1.5
     if figure.hedge == "under":

@@ -10,7 +10,7 @@ from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 from esd_otel.sdk.doctor.diagnosis import CONNECT_SECONDS, Diagnosis
-from esd_otel.sdk.launch import SHARED_FOLDER
+from esd_otel.sdk.environment import SHARED_FOLDER
 from esd_otel.settings import Settings
 
 _MAX_PAGE_BYTES = 16 * 2**20

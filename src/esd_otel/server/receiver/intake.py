@@ -19,7 +19,7 @@ from esd_otel.server.store import Store, spans
 from esd_otel.server.store.columns import MAX_LABEL_CHARS
 from esd_otel.server.store.database import cause
 from esd_otel.settings import Settings
-from esd_otel.sinks.attributes import from_attributes, to_attributes
+from esd_otel.sinks.attributes import without_quotes
 from esd_otel.text import encodable
 from esd_otel.traces import otlp, truncated, without_text
 
@@ -29,7 +29,6 @@ CONCURRENCY = 4
 # The SDKs' exporters give up on a batch after 10 s, so this leaves them several tries.
 RETRY_AFTER_SECONDS = 2
 RETRYABLE = (429, 503)
-_FINDINGS = "esd.findings"
 
 
 class RefusedError(Exception):
@@ -101,10 +100,7 @@ def _decode(body: bytes, as_json: bool) -> otlp.Decoded:
 def _as_stored(span: Span, settings: Settings) -> Span:
     if not settings.store_text:
         span = without_text(span)
-        attributes = {key: value for key, value in span.attributes.items() if key != _FINDINGS}
-        if recorded := from_attributes(span.attributes):
-            attributes[_FINDINGS] = to_attributes(recorded, quote_text=False)[_FINDINGS]
-        span = span._replace(attributes=attributes)
+        span = span._replace(attributes=without_quotes(span.attributes))
     # A request states these once, and each of its spans is stored with a copy.
     if len(span.scope) + len(span.service) > MAX_LABEL_CHARS:
         span = span._replace(scope=span.scope[:MAX_LABEL_CHARS], service=span.service[:MAX_LABEL_CHARS])

@@ -115,10 +115,6 @@ def utc(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
-def by_key(connection: Connection, key: int) -> Row[Any] | None:
-    return connection.execute(select(recommendations).where(recommendations.c.key == key)).first()
-
-
 def choices(connection: Connection, dimension: str) -> list[str]:
     """The commonest workflows, models, configs or sets of findings, the commonest first."""
     column = counts.c[dimension]

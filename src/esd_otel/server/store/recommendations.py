@@ -29,6 +29,10 @@ def find(connection: Connection, recommendation_id: str, key: int | None = None)
     return connection.execute(query.order_by(recommendations.c.key.desc()).limit(1)).first()
 
 
+def by_key(connection: Connection, key: int) -> Row[Any] | None:
+    return connection.execute(select(recommendations).where(recommendations.c.key == key)).first()
+
+
 def by_keys(connection: Connection, keys: Sequence[int]) -> Sequence[Row[Any]]:
     return connection.execute(select(recommendations).where(recommendations.c.key.in_(keys))).all()
 

@@ -14,9 +14,8 @@ from esd_otel.model import Span
 from esd_otel.server.store.database import now, upsert
 from esd_otel.server.store.schema import batches, traces
 from esd_otel.settings import Settings
-from esd_otel.traces.otlp import dump_spans, load_spans
-from esd_otel.traces.spool import by_trace
-from esd_otel.traces.tree import marks_a_run
+from esd_otel.traces.stored import dump_spans, load_spans
+from esd_otel.traces.tree import by_trace, marks_a_run
 
 MAX_TRACE_BYTES = 64 * 2**20
 _ROOM_FOR_ROOTS = 1.1

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Row, select
 
 from esd_otel.model import Assessment, Claim, Consultation, Run, Workings
 from esd_otel.server.store import recommendations, reviews
-from esd_otel.server.store.queries import Recommendation, by_key
+from esd_otel.server.store.queries import Recommendation
 from esd_otel.server.store.reviews import Event, Nominated
 from esd_otel.server.store.schema import second_opinions
 from esd_otel.server.web.steps import StepDetail, steps_of
@@ -69,7 +69,9 @@ def require(row: Row[Any] | None) -> Row[Any]:
 
 def linked(connection: Connection, recommendation_id: str, key: int | None) -> Row[Any]:
     """What a `recommendation_url` points at."""
-    return require(recommendations.find(connection, recommendation_id) if key is None else by_key(connection, key))
+    if key is None:
+        return require(recommendations.find(connection, recommendation_id))
+    return require(recommendations.by_key(connection, key))
 
 
 def load(connection: Connection, row: Row[Any], settings: Settings) -> Detail:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from esd_otel.model import FINDING_TYPES
 from esd_otel.server.backend import Backend, BackendDep
-from esd_otel.server.store import baselines, queries, reviews
+from esd_otel.server.store import baselines, queries, recommendations, reviews
 from esd_otel.server.store.overview import Period, overview, precision
 from esd_otel.server.store.queries import EmptyIsNone, Key, Place, Recommendation
 from esd_otel.server.store.reviews import Decision, FlagType, Signed
@@ -135,7 +135,7 @@ def queue_page(request: Request, backend: BackendDep, workflow: str = "", at: st
         rest = queries.queue(connection, workflow, _QUEUE_SHOWN - len(ahead), place)
         items = [*ahead, *rest.items]
         index = min(len(ahead), len(items) - 1)
-        reviewed = queries.by_key(connection, place.key) if place and done else None
+        reviewed = recommendations.by_key(connection, place.key) if place and done else None
         return render(
             request,
             "queue.html",
@@ -154,7 +154,7 @@ def queue_page(request: Request, backend: BackendDep, workflow: str = "", at: st
 @router.post("/reviews")
 def review(backend: BackendDep, form: Annotated[ReviewForm, Form()]) -> Response:
     with backend.store.write() as connection:
-        row = detail.require(queries.by_key(connection, form.key))
+        row = detail.require(recommendations.by_key(connection, form.key))
         if form.action == "confirmed" or form.action == "released":
             reviews.decide(connection, row, form.action, form, backend.settings)
         else:
@@ -166,7 +166,7 @@ def review(backend: BackendDep, form: Annotated[ReviewForm, Form()]) -> Response
 
 
 def _in_full(connection: Connection, item: Recommendation, backend: Backend) -> Detail:
-    return detail.load(connection, detail.require(queries.by_key(connection, item.key)), backend.settings)
+    return detail.load(connection, detail.require(recommendations.by_key(connection, item.key)), backend.settings)
 
 
 def _drawn(found: Detail, backend: Backend, page: int | None = 1) -> dict[str, Any]:

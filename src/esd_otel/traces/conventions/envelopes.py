@@ -9,7 +9,6 @@ from esd_otel.traces.conventions import langgraph
 from esd_otel.traces.values import as_object, as_text, first, parsed
 
 _FRAMEWORKS = re.compile(r"crewai|smolagents|traceloop\.tracer")
-_INPUT_KEYS = ("task", "question", "query", "input")
 _OUTPUT_KEYS = ("final_answer", "answer", "raw", "output", "response")
 _END_OF_STREAM = "FinalAnswerStep(output="
 _ESCAPE = re.compile(r"\\(.)")
@@ -26,7 +25,7 @@ def open_input(span: Span, text: str) -> str:
     match call.get("args"):
         case [str(only)] if not call.get("kwargs"):
             return only
-    return as_text(first(as_object(call.get("inputs")) or call, _INPUT_KEYS)) or text
+    return as_text(first(as_object(call.get("inputs")) or call, langgraph.INPUT_KEYS)) or text
 
 
 def open_output(span: Span, text: str) -> tuple[str, bool]:

@@ -35,7 +35,7 @@ _OPERATIONS: dict[str, tuple[StepKind, tuple[str, ...]]] = {
     "invoke_workflow": ("chain", ("gen_ai.workflow.name",)),
     "retrieval": ("retriever", ("gen_ai.data_source.id",)),
 }
-_NOT_GENERATING = ("embed", "moderat", "rerank")
+NOT_GENERATING = ("embed", "moderat", "rerank")
 _MESSAGE_KEYS = {
     "prompt": ("gen_ai.input.messages", "gen_ai.prompt"),
     "reply": ("gen_ai.output.messages", "gen_ai.completion"),
@@ -62,7 +62,7 @@ def classify(span: Span) -> tuple[StepKind, str] | None:
     if model is None and first(attributes, OUTPUT_TOKENS) is None:
         return None
     described = f"{operation} {span.name} {model}".lower()
-    other = operation == "create_agent" or any(word in described for word in _NOT_GENERATING)
+    other = operation == "create_agent" or any(word in described for word in NOT_GENERATING)
     return ("other" if other else "llm"), span.name
 
 

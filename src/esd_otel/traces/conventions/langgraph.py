@@ -11,7 +11,7 @@ from esd_otel.traces import names
 from esd_otel.traces.conventions.messages import from_json_messages
 from esd_otel.traces.values import as_object, as_text, first, objects, parsed
 
-_INPUT_KEYS = ("task", "question", "query", "input")
+INPUT_KEYS = ("task", "question", "query", "input")
 _OUTPUT_KEYS = ("structured_response", "final_answer", "answer", "output", "response")
 _LOOP_NODES = frozenset({"agent", "model", "tools", "call_model", "pre_model_hook", "post_model_hook"})
 _TRANSFER = re.compile("transfer_(?:back_)?to_")
@@ -38,7 +38,7 @@ def classify_tool(name: str, output: Any) -> tuple[StepKind, str]:
 def open_input(text: str, *, tool: bool) -> str:
     value = _unwrapped(text, "inputs")
     state = {} if tool else as_object(value)
-    return _last_message(state, "user") or as_text(first(state, _INPUT_KEYS)) or _only(state) or as_text(value) or text
+    return _last_message(state, "user") or as_text(first(state, INPUT_KEYS)) or _only(state) or as_text(value) or text
 
 
 def open_output(text: str, *, tool: bool) -> tuple[str, bool]:

@@ -1,0 +1,62 @@
+"""The scales and units that a figure may be written in. A unit's name gives its kind, and its size in that kind."""
+
+SCALES = {
+    **dict.fromkeys(("k", "thousand", "千"), 1e3),
+    **dict.fromkeys(("m", "mn", "mln", "million", "百万"), 1e6),
+    **dict.fromkeys(("b", "bn", "billion"), 1e9),
+    **dict.fromkeys(("t", "tn", "trillion", "万亿"), 1e12),
+    "dozen": 12,
+    "十": 10,
+    "hundred": 100,
+    "百": 100,
+    "万": 1e4,
+    "lakh": 1e5,
+    "千万": 1e7,
+    "crore": 1e7,
+    "亿": 1e8,
+}
+DAY_SECONDS = 86_400
+_FACTORS: dict[str, dict[str, float]] = {
+    "%": {"%,％,percent,per cent,pct,percentage point,pp": 1, "bp,basis point,个基点,基点": 0.01},
+    "USD": {"$,us$,usd,dollar,us dollar,美元": 1, "cent": 0.01},
+    "EUR": {"€,eur,euro,欧元": 1},
+    "GBP": {"£,gbp": 1},
+    "JPY or CNY": {"¥,￥,jpy,yen,cny,rmb,yuan,元,円": 1},
+    "INR": {"₹,inr,rupee": 1},
+    "CHF": {"chf,franc": 1},
+    "duration": {
+        "ms,millisecond": 0.001,
+        "s,sec,second,秒": 1,
+        "min,minute,分钟": 60,
+        "h,hr,hour,小时": 3600,
+        "day,business day,working day,天": DAY_SECONDS,
+        "week": 7 * DAY_SECONDS,
+        "month,个月": 365 / 12 * DAY_SECONDS,
+        "yr,year": 365 * DAY_SECONDS,
+        "decade": 3650 * DAY_SECONDS,
+    },
+    "length": {
+        "mm,millimeter,millimetre": 0.001,
+        "cm,centimeter,centimetre": 0.01,
+        "meter,metre,米": 1,
+        "km,kilometer,kilometre,公里": 1000,
+        "inch,inche": 0.0254,
+        "ft,foot,feet": 0.3048,
+        "mile": 1609.344,
+    },
+    "weight": {"mg,milligram": 1e-3, "g,gram": 1, "kg,kilo,kilogram,公斤": 1e3, "ton,tonne,吨": 1e6, "lb": 453.592},
+    "volume": {"ml,milliliter,millilitre": 0.001, "l,liter,litre": 1},
+    "bytes": {
+        "byte": 1,
+        "kb,kib,kilobyte": 1e3,
+        "mb,mib,megabyte": 1e6,
+        "gb,gib,gigabyte": 1e9,
+        "tb,tib,terabyte": 1e12,
+    },
+}
+UNITS = {
+    name: (unit, factor)
+    for unit, factors in _FACTORS.items()
+    for names, factor in factors.items()
+    for name in names.split(",")
+}
