@@ -48,7 +48,7 @@ def show(source: Source, as_json: Annotated[bool, typer.Option("--json", help="O
 def accept(file: File, workflow: Annotated[str, typer.Argument(help="The workflow that changed on purpose.")]) -> None:
     """Make a workflow's recent runs, flagged ones included, its new normal. Rewrites FILE."""
     from esd_otel.checks import Baselines, wording
-    from esd_otel.sdk.baseline_source import is_url
+    from esd_otel.sdk.server_client import is_url
     from esd_otel.settings import load_settings
 
     if is_url(file):

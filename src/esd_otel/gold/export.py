@@ -5,12 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from http.client import HTTPException
 from pathlib import Path
 from typing import Literal
-from urllib.error import HTTPError
 from urllib.parse import urlencode
-from urllib.request import Request, urlopen
 
 from pydantic import BaseModel, SecretStr
 
@@ -18,10 +15,12 @@ from esd_otel.errors import InputError
 from esd_otel.files import replace_file
 from esd_otel.gold.cases import Case, case_files, parse_case, read_case
 from esd_otel.gold.documents import to_json
+from esd_otel.sdk.server_client import fetch, is_url
 
 # Lower case only, because many file systems take `A.yaml` and `a.yaml` for one file.
 FILE_SAFE_ID = re.compile(r"[a-z0-9][a-z0-9._-]{0,79}")
 _TIMEOUT_SECONDS = 60
+_MAX_PAGE_BYTES = 2**31
 
 Result = Literal["written", "unchanged", "kept", "overwritten"]
 
@@ -54,22 +53,21 @@ def export_cases(cases: Iterable[Case], folder: Path, *, force: bool) -> Iterato
 
 
 def fetch_cases(server: str, token: SecretStr | None) -> Iterator[Case]:
-    if not server.startswith(("http://", "https://")):
+    if not is_url(server):
         raise InputError("--server: give the address of `esd serve`, such as http://localhost:4318.")
     cursor: str | None = ""
     while cursor is not None:
+        body = fetch(
+            f"{server.rstrip('/')}/api/cases?{urlencode({'cursor': cursor})}",
+            token,
+            called="--server",
+            token_name="ESD_REVIEW_TOKEN",
+            seconds=_TIMEOUT_SECONDS,
+            max_bytes=_MAX_PAGE_BYTES,
+        )
         try:
-            request = Request(f"{server.rstrip('/')}/api/cases?{urlencode({'cursor': cursor})}")
-            if token:  # not passed on if we are redirected elsewhere
-                request.add_unredirected_header("Authorization", f"Bearer {token.get_secret_value().strip()}")
-            with urlopen(request, timeout=_TIMEOUT_SECONDS) as reply:
-                page = _Page.model_validate_json(reply.read())
-        except HTTPError as error:
-            advice = "Set ESD_REVIEW_TOKEN." if error.code in (401, 403) else "Is that `esd serve`?"
-            raise InputError(f"--server answered {error.code}. {advice}") from None
-        except OSError as error:
-            raise InputError(f"--server cannot be reached ({error}). Is `esd serve` running there?") from None
-        except (ValueError, HTTPException):
+            page = _Page.model_validate_json(body)
+        except ValueError:
             raise InputError("--server did not answer with cases. Is that `esd serve`?") from None
         yield from map(parse_case, page.items)
         cursor = page.next if page.next != cursor else None

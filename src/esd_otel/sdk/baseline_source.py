@@ -4,17 +4,12 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from http.client import HTTPException
 from pathlib import Path
-from urllib.error import HTTPError
-from urllib.parse import urlsplit
-from urllib.request import Request, urlopen
-
-from opentelemetry.instrumentation.utils import suppress_instrumentation
 
 from esd_otel.checks import Baselines
 from esd_otel.errors import InputError
 from esd_otel.sdk.faults import Guard, say_once
+from esd_otel.sdk.server_client import fetch, is_url
 from esd_otel.settings import Settings
 
 TIMEOUT_SECONDS = 10
@@ -22,32 +17,19 @@ MAX_REPLY_BYTES = 64 * 2**20
 _ROUTE = "/api/baselines"
 
 
-def is_url(source: str) -> bool:
-    return source.lower().startswith(("http://", "https://"))
-
-
 def read_baselines(source: str, settings: Settings) -> Baselines:
     """From a file or a server, or an `InputError`."""
     if not is_url(source):
         return Baselines.load(Path(source).expanduser())
-    try:
-        parts = urlsplit(source)
-        request = Request(parts._replace(path=parts.path.rstrip("/").removesuffix(_ROUTE) + _ROUTE).geturl())
-        if token := settings.ingest_token or settings.review_token:
-            request.add_unredirected_header("Authorization", f"Bearer {token.get_secret_value().strip()}")
-        with suppress_instrumentation(), urlopen(request, timeout=TIMEOUT_SECONDS) as reply:
-            body = reply.read(MAX_REPLY_BYTES + 1)
-    except HTTPError as error:
-        error.close()
-        advice = "Check ESD_INGEST_TOKEN." if error.code in (401, 403) else "Is that the address of `esd serve`?"
-        raise InputError(f"The server at ESD_BASELINE answered {error.code}. {advice}") from None
-    except OSError as error:
-        raise InputError(f"The server at ESD_BASELINE cannot be reached: {getattr(error, 'reason', error)}.") from None
-    except (HTTPException, ValueError) as error:
-        # These messages can quote the address or the token.
-        raise InputError(f"Asking the server at ESD_BASELINE failed ({type(error).__name__}).") from None
-    if len(body) > MAX_REPLY_BYTES:
-        raise InputError(f"The server at ESD_BASELINE sent more than {MAX_REPLY_BYTES // 2**20} MiB.")
+    address, mark, query = source.partition("?")
+    body = fetch(
+        address.rstrip("/").removesuffix(_ROUTE) + _ROUTE + mark + query,
+        settings.ingest_token or settings.review_token,
+        called="The server at ESD_BASELINE" if source == settings.baseline else "That server",
+        token_name="ESD_INGEST_TOKEN",
+        seconds=TIMEOUT_SECONDS,
+        max_bytes=MAX_REPLY_BYTES,
+    )
     return Baselines.from_json(body.decode(errors="replace"))
 
 

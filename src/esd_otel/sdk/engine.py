@@ -14,13 +14,14 @@ from prometheus_client import REGISTRY
 
 from esd_otel.model import Span
 from esd_otel.pricing import load_prices
-from esd_otel.sdk.baseline_source import BaselineSource, is_url
+from esd_otel.sdk.baseline_source import BaselineSource
 from esd_otel.sdk.faults import say_once
 from esd_otel.sdk.lenient_settings import usable_settings
 from esd_otel.sdk.metrics_port import MetricsPort
 from esd_otel.sdk.open_runs import OpenRun, OpenRuns, is_block, is_marked
 from esd_otel.sdk.pipeline import Pipeline, Verdict
 from esd_otel.sdk.replay import replaying
+from esd_otel.sdk.server_client import is_url
 from esd_otel.sdk.spans import read_span, write_result
 from esd_otel.sdk.threads import carry_runs_into_threads
 from esd_otel.sdk.turns import finish_before_forks

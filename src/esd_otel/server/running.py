@@ -13,6 +13,7 @@ from starlette.types import ASGIApp
 
 from esd_otel.checks import Baselines
 from esd_otel.errors import InputError
+from esd_otel.sdk.server_client import is_url
 from esd_otel.server.access.tokens import Tokens
 from esd_otel.server.app import create_app
 from esd_otel.server.assessing.examiner import Examiner
@@ -47,7 +48,7 @@ def running(settings: Settings) -> Iterator[Server]:
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(settings.host, settings.port))
         store = stack.enter_context(closing(Store(settings.database)))
-        if settings.baseline and not settings.baseline.lower().startswith(("http://", "https://")):
+        if settings.baseline and not is_url(settings.baseline):
             with store.write() as connection:
                 baselines.seed(connection, Baselines.load(settings.baseline))
         metrics = ServerMetrics(store, settings)
