@@ -37,7 +37,7 @@ def replace_file(path: Path, text: str) -> None:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}).") from None
+        raise InputError(f"{path}: {error.strerror}. Name a file that can be written.") from None
 
 
 def files_under(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
