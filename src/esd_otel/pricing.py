@@ -21,7 +21,7 @@ def cost_usd(model: str | None, usage: Usage | None, overrides: Mapping[str, Pri
     cache_write = min(usage.cache_write, usage.input - cache_read)
     # Thinking tokens that show only in the total are billed as output.
     output = max(usage.output, (usage.total or 0) - usage.input)
-    price = _override(model, overrides)
+    price = _override(model, overrides) if overrides else None
     if price is None and usage.input > _FLAT_PRICE_TOKENS:
         return _library_cost(model, usage.input, output, cache_read, cache_write)
     price = price or _flat_price(model)

@@ -26,7 +26,9 @@ def fetch(url: str, token: SecretStr | None, *, called: str, token_name: str, se
             body: bytes = reply.read(max_bytes + 1)
     except HTTPError as error:
         error.close()
-        advice = f"Set {token_name} to the server's." if error.code in (401, 403) else "Is that the address of `esd serve`?"
+        advice = (
+            f"Set {token_name} to the server's." if error.code in (401, 403) else "Is that the address of `esd serve`?"
+        )
         raise InputError(f"{called} answered {error.code}. {advice}") from None
     except OSError as error:
         cause = getattr(error, "reason", error)

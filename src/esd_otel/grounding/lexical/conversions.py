@@ -31,6 +31,10 @@ _UNIX_TIME = re.compile(r"(?<![\w.])([12]\d{9})(?:\d{3})?(?!\w)")
 _ZONES = [timedelta(hours=hours) for hours in (0, -12, 14)]
 
 
+def is_convertible(claimed: Figure) -> bool:
+    return claimed.unit not in ("", "%", "year") or claimed.noun in _CORES
+
+
 def converted_from(claimed: Figure, passage: Passage) -> str | None:
     """The passage's number that is the claimed figure in another unit."""
     for number in _NUMBER.finditer(passage.text):

@@ -68,7 +68,10 @@ def _exact(inquiry: Inquiry, figure: Figure) -> Located | None:
 
 
 def _digits(figure: Figure) -> str:
-    return next((term for term in terms(figure.text) if term[0].isdigit()), "")
+    for term in terms(figure.text):
+        if term[0].isdigit():
+            return term
+    return ""
 
 
 def _is_given(inquiry: Inquiry, figure: Figure) -> bool:
@@ -125,7 +128,7 @@ def _check_place(inquiry: Inquiry, figure: Figure, place: Located) -> None:
     text = inquiry.claim.quote(figure)
     if figure.value / figure.step >= _THREE_DIGITS and figure.unit != "year":
         inquiry.note("figure_confirmed")
-    if _has_other_sign(inquiry, figure, place):
+    if figure.unit != "year" and _has_other_sign(inquiry, figure, place):
         inquiry.fault("polarity", text, f'The source has "{text}" going the other way.', place.passage)
     elif figure.is_money and not place.figure.unit and currency_field(place.passage.text) not in (None, figure.unit):
         inquiry.fault("other_figure", text, f'The source gives "{text}" in another currency.', place.passage)
@@ -166,7 +169,11 @@ def _has_other_sign(inquiry: Inquiry, figure: Figure, place: Located) -> bool:
 def _counts_something_else(inquiry: Inquiry, figure: Figure, place: Located) -> bool:
     """`12 trucks`, where the source has 12 drivers and no trucks."""
     nouns = (figure.noun, place.figure.noun)
-    if figure.is_count or not all(noun and noun.isascii() and noun not in _ANYTHING for noun in nouns):
+    if (
+        not figure.noun
+        or figure.is_count
+        or not all(noun and noun.isascii() and noun not in _ANYTHING for noun in nouns)
+    ):
         return False
     if is_among(figure.noun, inquiry.index.vocabulary) or len(inquiry.index.positions(_digits(figure))) > 1:
         return False

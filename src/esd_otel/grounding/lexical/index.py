@@ -93,7 +93,8 @@ class Index:
 
     def rank_terms(self, wanted: Iterable[str], limit: int) -> list[Passage]:
         scores: dict[int, float] = {}
-        known = [(len(found), term, found) for term in set(wanted) if term != NOT and (found := self.positions(term))]
+        held = self.vocabulary.intersection(wanted) - {NOT}
+        known = [(len(found), term, found) for term in held if (found := self.positions(term))]
         score = scores.get
         for frequency, term, found in sorted(known)[:_MAX_SEARCH_TERMS]:
             positions: Iterable[int] = found

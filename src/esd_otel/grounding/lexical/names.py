@@ -39,8 +39,11 @@ def _is_known_identifier(inquiry: Inquiry, text: str) -> bool:
     text = _PREFIX.sub("", text)
     pieces = terms(text)
     bare = _NOT_ALPHANUMERIC.sub("", text)
-    at_hand = (*(passage.reading for passage in inquiry.nearest), inquiry.question)
-    if inquiry.index.names.vocabulary.issuperset(pieces) or any(_holds(item, pieces, bare) for item in at_hand):
+    if inquiry.index.names.vocabulary.issuperset(pieces):
+        return True
+    if any(_holds(passage.reading, pieces, bare) for passage in inquiry.nearest) or _holds(
+        inquiry.question, pieces, bare
+    ):
         return True
     if text in _QUARTERS and all(map(inquiry.knows, terms(f"{_QUARTERS[text]} quarter"))):
         return True

@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import groupby, islice, pairwise
+from itertools import filterfalse, groupby, islice, pairwise
 from typing import Any
 
 from esd_otel.errors import InputError
@@ -102,7 +102,7 @@ def _lines(text: str, seen: set[str]) -> Iterator[str]:
         for line in block:
             found = _sentences(line)
             if len(line) > _LONG_PARAGRAPH_CHARS:
-                found = [sentence for sentence in found if sentence not in seen]
+                found = [*filterfalse(seen.__contains__, found)]
                 seen.update(found)
             yield from found
 

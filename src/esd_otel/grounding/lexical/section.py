@@ -20,11 +20,15 @@ class Section:
         for position, text in enumerate(texts):
             for chunk in text.split(" "):
                 by_chunk[chunk].append(position)
-        self.places: defaultdict[str, list[int]] = defaultdict(list)
-        """The positions of each term's passages, in no order and perhaps repeated."""
+        places: dict[str, list[int]] = {}
         for found, positions in zip(map(terms_of_chunk, by_chunk), by_chunk.values(), strict=True):
             for term in found:
-                self.places[term] += positions
+                if term in places:
+                    places[term] += positions
+                else:
+                    places[term] = positions if len(found) == 1 else positions.copy()
+        self.places = places
+        """The positions of each term's passages, in no order and perhaps repeated."""
 
     def reading(self, position: int) -> Reading:
         return self._readings.get(position) or self._readings.setdefault(position, Reading(self.texts[position]))

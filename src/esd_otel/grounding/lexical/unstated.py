@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from esd_otel.grounding.lexical.arithmetic import shown_result
-from esd_otel.grounding.lexical.conversions import converted_from
+from esd_otel.grounding.lexical.conversions import converted_from, is_convertible
 from esd_otel.grounding.lexical.derivation import derive, time_between
 from esd_otel.grounding.lexical.figures import Figure
 from esd_otel.grounding.lexical.index import FEW_FIGURES
@@ -51,6 +51,8 @@ def account_for(inquiry: Inquiry, figure: Figure) -> None:
 
 
 def _is_converted(inquiry: Inquiry, figure: Figure) -> bool:
+    if not is_convertible(figure):
+        return False
     for passage in inquiry.index.passages() if inquiry.index.is_short else inquiry.nearest:
         if given := converted_from(figure, passage):
             inquiry.workings.append(f"{inquiry.claim.quote(figure)} is {given} in another unit")

@@ -113,6 +113,8 @@ def forget_words() -> None:
 
 def terms(text: str) -> list[str]:
     """In order, with `NOT` for each negating word."""
+    if " " not in text:
+        return [*terms_of_chunk(text)]
     return reduce(iconcat, map(terms_of_chunk, text.split(" ")), [])
 
 
