@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from math import log
 
 from esd_otel.grounding.lexical.dates import Moment, coarser
-from esd_otel.grounding.lexical.figures import Figure
+from esd_otel.grounding.lexical.figures import Figure, currency_field
 from esd_otel.grounding.lexical.index import Passage
 from esd_otel.grounding.lexical.rounding import rounds
 from esd_otel.grounding.lexical.units import UNITS
@@ -51,7 +51,8 @@ def _readings(claimed: Figure, number: re.Match[str]) -> list[float]:
     name = word if word in UNITS else word.removesuffix("s")
     unit, factor = UNITS.get(_SHORT_NAMES.get(name, name), ("", 1))
     if claimed.is_money:
-        shows_cents = not unit and claimed.step == _CENT and claimed.value % 1
+        # Payment APIs count in cents, beside a currency. Elsewhere a moved decimal point is a mistake.
+        shows_cents = not unit and currency_field(number.string) and claimed.step == _CENT and claimed.value % 1
         return [value * _CENT] if factor == _CENT or shows_cents else []
     if unit:
         sizes = [factor] if unit == claimed.unit else []

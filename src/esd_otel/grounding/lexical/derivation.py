@@ -19,7 +19,7 @@ _SUM = re.compile(
     r"|the (?:two|three|four) |[+=共总合]"
 )
 _DIFFERENCE = re.compile(
-    r"differ|\bmore\b|\bless\b|fewer|er than|\bby\b|\bup\b|\bdown\b|remain|\bleft|\bsav|refund|chang"
+    r"differ|\bmore\b|\bless\b|fewer|er than|\bby\b|\bup\b|\bdown\b|remain|\bleft|\bleav|\bsav|refund|chang"
     r"|increas|decreas|\bgap|\bextra|addition|balance|\bnet\b|\bowe|\bgrew|\bgrow|\brose|\brise|\bfell|\bdrop|\bgain"
     r"|\blos[st]|declin|reduc|profit|higher|lower|cheaper|minus|\badded|\bafter"
     r"|\brest\b|\bother| - |[=增减多少差剩]"
@@ -30,6 +30,7 @@ _PRODUCT = re.compile(
 _RATE = re.compile(r"%|percent|discount|\btax|\bvat\b|\btip\b|\bfee|interest|\bafter|\bsav|total|[折税]")
 _QUOTIENT = re.compile(r"averag|\bmean\b|\beach|\bper\b|times|ratio|\dx\b|[/÷均倍]")
 
+_FILLED = re.compile(r"\b(?:full|used|in use|utili[sz]|occupied|empty|free|unused|idle)")
 _LUCK = 0.05
 """The largest chance of a lucky hit that a search may run."""
 _ALWAYS_TRIED = 12
@@ -97,7 +98,8 @@ def _workings(target: Figure, wording: str, operands: Sequence[Figure]) -> Itera
             larger, smaller = (one, other) if one.value > other.value else (other, one)
             yield larger.value - smaller.value, "{} - {}", (larger, smaller)
     if target.unit == "%":
-        yield from _percentages([item for item in operands if item.unit != "%"], bool(subtracts))
+        amounts = [item for item in operands if item.unit != "%"]
+        yield from _percentages(amounts, is_change=bool(subtracts), is_of_capacity=bool(_FILLED.search(wording)))
         yield from ((100 - item.value, "100% - {}", (item,)) for item in alike if subtracts)
         return
     wholes = [item for item in alike if target.noun and item.noun == target.noun]
@@ -120,12 +122,14 @@ def _total(items: Sequence[Figure]) -> Working:
     return sum(item.value for item in items), " + ".join(["{}"] * len(items)), tuple(items)
 
 
-def _percentages(amounts: Sequence[Figure], is_change: bool) -> Iterator[Working]:
+def _percentages(amounts: Sequence[Figure], *, is_change: bool, is_of_capacity: bool) -> Iterator[Working]:
     for one, other in combinations(amounts, 2):
         if not are_alike(one, other):
             continue
         part, whole = (one, other) if one.value < other.value else (other, one)
         yield 100 * part.value / whole.value, "{} of {}", (part, whole)
+        if is_of_capacity:
+            yield 100 * (1 - part.value / whole.value), "all but {} of {}", (part, whole)
         if is_change:
             yield 100 * (whole.value / part.value - 1), "from {} to {}", (part, whole)
             yield 100 * (1 - part.value / whole.value), "from {} to {}", (whole, part)

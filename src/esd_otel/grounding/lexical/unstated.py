@@ -53,7 +53,9 @@ def account_for(inquiry: Inquiry, figure: Figure) -> None:
 def _is_converted(inquiry: Inquiry, figure: Figure) -> bool:
     if not is_convertible(figure):
         return False
-    for passage in inquiry.index.passages() if inquiry.index.is_short else inquiry.nearest:
+    index = inquiry.index
+    others = index.passages() if index.is_short else (item.passage for item in index.few_figures)
+    for passage in dict.fromkeys((*inquiry.nearest, *others)):
         if given := converted_from(figure, passage):
             inquiry.workings.append(f"{inquiry.claim.quote(figure)} is {given} in another unit")
             inquiry.note("figure_confirmed")
