@@ -129,7 +129,6 @@ def compare(small_database, large_database):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", nargs="?", help="not used: the traffic is simulated")
     parser.add_argument("--postgresql", action="store_true", help="start a PostgreSQL and use it instead of SQLite")
     kind = "postgresql" if parser.parse_args().postgresql else "sqlite"
     with tempfile.TemporaryDirectory() as folder:
