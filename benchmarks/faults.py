@@ -20,12 +20,14 @@ from pathlib import Path
 import httpx
 import psutil
 
-from tests.server.ledger import Ledger
-from tests.server.traces import START_NS, Trace
 from tests.support.endpoint import Endpoint
+from tests.support.judge import judged_by
+from tests.support.ledger import Ledger
+from tests.support.metrics import metric
 from tests.support.postgres import Postgres, new_database
 from tests.support.programs import eventually
-from tests.support.server import ServerProcess, metric
+from tests.support.server import ServerProcess
+from tests.support.traces import START_NS, Trace
 
 APP = """
 import sys, time
@@ -177,10 +179,10 @@ def hanging_judge(folder, seed):
         return "Too late."
 
     with Endpoint(hang) as judge:
-        settings = {"judge_model": "judge", "judge_base_url": judge.base_url, "judge_api_key": "scripted"}
+        settings = judged_by(judge, second_opinion_sample=1, judge_timeout_seconds=3_600)
         try:
             with (
-                server(database, second_opinion_sample=1, judge_timeout_seconds=3_600, **settings) as esd,
+                server(database, **settings) as esd,
                 under_load("Hanging judge", [esd], database, folder, seed) as (_, app),
             ):
                 eventually(asked.is_set)
@@ -214,7 +216,6 @@ def disagreeing_clocks(folder, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", nargs="?", help="not read: the load is made up")
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()

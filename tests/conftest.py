@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.postgres import new_database
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
@@ -16,6 +18,20 @@ for name in [name for name in os.environ if name.startswith(("ESD_", "OTEL_", "O
 def _away_from_the_checkout(tmp_path, monkeypatch):
     """A developer's own `.env` or `esd.toml` must not reach a test."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    return new_database("sqlite", tmp_path)
+
+
+@pytest.fixture(scope="module")
+def shared_endpoint():
+    # Not at the top: nothing of the product's is imported until the environment has been cleared.
+    from tests.support.endpoint import Endpoint
+
+    with Endpoint() as endpoint:
+        yield endpoint
 
 
 def pytest_addoption(parser):

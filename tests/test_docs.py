@@ -43,9 +43,3 @@ def test_reference_names_every_metric_that_a_dashboard_or_an_alert_reads():
     used = {name for path in files for name in re.findall(r"\besd_[a-z_]+(?=\{)", path.read_text())}
     assert used
     assert [name for name in used if re.sub("_(bucket|count|sum|created)$", "", name) not in REFERENCE] == []
-
-
-def test_help_and_importing_the_package_load_no_machinery():
-    script = "import sys, esd_otel.cli; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert {"openai", "opentelemetry", "prometheus_client", "pydantic", "sqlalchemy"} & set(loaded) == set()

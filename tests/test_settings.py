@@ -10,7 +10,7 @@ from esd_otel import Settings
 from esd_otel.errors import InputError
 from esd_otel.settings import load_settings
 from esd_otel.settings.mistakes import ignored_variables
-from tests.gold.support import case, evaluate, write, write_cases
+from tests.support.gold import case, evaluate, write, write_cases
 
 
 def test_argument_beats_variable_beats_dotenv_beats_file(tmp_path, monkeypatch):

@@ -49,15 +49,15 @@ def types(assessment):
 
 
 class Traffic:
-    """Efforts scattered log-normally, with `shared` of the variance common to the three measures."""
+    """Efforts scattered log-normally, with half of the variance common to the three measures."""
 
-    def __init__(self, seed, spread=0.18, shared=0.5):
-        self.random, self.spread, self.shared = random.Random(seed), spread, shared
+    def __init__(self, seed, spread=0.18):
+        self.random, self.spread = random.Random(seed), spread
 
     def run(self, effort=HONEST, scale=1, **fields):
-        common = self.random.gauss() * self.shared**0.5
+        common = self.random.gauss() * 0.5**0.5
         seconds, requests, tokens = (
-            usual and usual * scale * math.exp(self.spread * (common + self.random.gauss() * (1 - self.shared) ** 0.5))
+            usual and usual * scale * math.exp(self.spread * (common + self.random.gauss() * 0.5**0.5))
             for usual in effort
         )
         return run((seconds, requests and max(1, round(requests)), tokens and round(tokens)), **fields)

@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 from esd_otel.checks import Baseline, Baselines
 from esd_otel.errors import InputError
 from tests.checks.runs import SHORTCUT, assessor, call, live, run
-from tests.support.programs import ROOT, esd
+from tests.support.data import RELEASED
+from tests.support.programs import esd, json_lines
 from tests.support.server import serve
-
-RELEASED = ROOT / "tests/data/released/v1/baseline.json"
 
 
 @pytest.fixture
@@ -24,8 +23,8 @@ def file(tmp_path):
 
 
 def test_a_file_from_the_first_release_opens_whole():
-    baselines = Baselines.load(RELEASED)
-    written = json.loads(RELEASED.read_text())["workflows"]
+    baselines = Baselines.load(RELEASED / "baseline.json")
+    written = json.loads((RELEASED / "baseline.json").read_text())["workflows"]
 
     for name, baseline in baselines.items():
         assert baseline.to_dict() == written[name] | {"version": baseline.to_dict()["version"]}
@@ -64,7 +63,7 @@ def test_show_takes_a_servers_address_and_accept_points_to_its_page(file):
 def test_accept_rewrites_the_file(file):
     assert esd("baseline", "accept", file, "triage").returncode == 0
 
-    new, triage = map(json.loads, esd("baseline", "show", file, "--json").stdout.splitlines())
+    new, triage = json_lines(esd("baseline", "show", file, "--json"))
     assert triage["normal"] == {"execution_time_seconds": 14, "llm_requests": 6, "token_count": 26_000}
     assert (new["runs"], new["normal"]) == (1, None)
 

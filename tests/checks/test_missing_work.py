@@ -39,18 +39,18 @@ def test_a_question_back_to_the_user_needs_no_specialists():
     assert habit(1).assess(question)[0].hallucination_risk == "low"
 
 
-def test_one_that_the_workflow_nearly_always_consults_is_missed():
+def test_a_specialist_that_the_workflow_nearly_always_consults_is_missed():
     assessment, _ = habit(0.95).assess(run(calls=[CREDIT]))
     assert assessment.hallucination_risk == "medium"
     assert assessment.findings[0].reason == "`news` was not consulted; `triage` consults it in 95% of its runs."
 
 
 @pytest.mark.parametrize("share", [0.3, 0.5, 0.7])
-def test_an_optional_one_is_not(share):
+def test_an_optional_specialist_is_not_missed(share):
     assert not habit(share).assess(run(calls=[CREDIT], answer="Hold."))[0].findings
 
 
-def test_a_usual_one_is_missed_when_the_answer_speaks_for_it():
+def test_a_usual_specialist_is_missed_when_the_answer_speaks_for_it():
     checker = habit(0.7, call("getExchangeRate", "1.1", kind="tool"))
     assert types(checker.assess(run(calls=[CREDIT], answer="The exchange rate is fine."))[0]) == ["missing_specialist"]
 

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from esd_otel.cli import app
 from esd_otel.server.store.schema import batches, cases, nominations
-from tests.gold.support import evaluate, results, write
+from tests.support.gold import evaluate, results, write
 from tests.support.postgres import DATABASES, new_database
 from tests.support.programs import esd
 from tests.support.server import serve
@@ -98,9 +98,10 @@ def server(filled):
     return filled
 
 
-def nominate(server, recommendation_id="whole", flag_type="hallucination"):
+def nominate(server, recommendation_id="whole"):
     """The nomination's path."""
-    body = {"recommendation_id": recommendation_id, "user": uuid4().hex, "flag_type": flag_type, "notes": "<i>odd</i>"}
+    body = {"recommendation_id": recommendation_id, "user": uuid4().hex}
+    body |= {"flag_type": "hallucination", "notes": "<i>odd</i>"}
     return f"/nominations/{server.client.post('/api/nominations', json=body).raise_for_status().json()['id']}"
 
 
@@ -284,8 +285,8 @@ def test_a_frameworks_recording_becomes_a_case_with_its_specialists_outputs(serv
     assert case["actual_outcome"]["token_count"] == assessment["token_count"] > 0
 
 
-def test_a_case_outlives_its_trace(tmp_path):
-    with serve(new_database("sqlite", tmp_path)) as server:
+def test_a_case_outlives_its_trace(sqlite):
+    with serve(sqlite) as server:
         server.send_recording("langgraph")
         promoted, waiting = (nominate(server, server.rows()[0].recommendation_id) for _ in range(2))
         case = promote(server, promoted, case_id="kept").json()
@@ -298,7 +299,7 @@ def test_a_case_outlives_its_trace(tmp_path):
         assert server.client.get("/cases/kept").status_code == 200
 
 
-def test_the_page_says_when_the_server_dropped_some_of_the_spans(tmp_path):
-    with serve(new_database("sqlite", tmp_path), max_spans_per_run=10) as server:
+def test_the_page_says_when_the_server_dropped_some_of_the_spans(sqlite):
+    with serve(sqlite, max_spans_per_run=10) as server:
         server.send_recording("langgraph")
         assert "calls may be missing" in server.client.get(nominate(server, server.rows()[0].recommendation_id)).text

@@ -3,16 +3,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.gold.support import write
 from tests.support.browser import PHONE, chromium, open_page
-from tests.support.postgres import new_database
+from tests.support.gold import write
 from tests.support.programs import esd
 from tests.support.server import serve
 
 
 @pytest.mark.programs
-def test_a_caught_hallucination_becomes_a_case_that_refuses_the_bad_config_and_approves_the_fixed_one(tmp_path):
-    with chromium() as browser, serve(new_database("sqlite", tmp_path)) as server:
+def test_a_caught_hallucination_becomes_a_case_that_refuses_the_bad_config_and_approves_the_fixed_one(sqlite):
+    with chromium() as browser, serve(sqlite) as server:
         assert esd("demo", "--send", server.url, "--traffic", "degraded", "--runs", 9).returncode == 0
         server.settle()
         with open_page(browser, server.url) as page:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from esd_otel.errors import InputError
 from esd_otel.gold.cases import load_cases, parse_case, read_case
 from esd_otel.gold.evaluation import load_configs
-from tests.gold.support import EXAMPLE, case, write
+from tests.support.gold import EXAMPLE, case, write
 from tests.support.programs import ROOT, esd
 
 SCHEMA = ROOT / "docs" / "case.schema.json"

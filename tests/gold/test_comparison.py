@@ -6,8 +6,9 @@ from esd_otel import Settings
 from esd_otel.gold.cases import parse_case
 from esd_otel.gold.comparison import compare
 from esd_otel.gold.messages import Outcome
-from tests.gold.support import case
 from tests.support.endpoint import Endpoint, error
+from tests.support.gold import case
+from tests.support.judge import judged_by
 
 CREDIT = {"calls": [{"output": "Veltane's spread is 212 bp."}, {"output": {"bonds_due": 450}}]}
 
@@ -61,8 +62,7 @@ def test_a_ceiling_on_confidence_needs_one_to_be_stated(confidence, status):
 )
 def test_a_judge_that_gives_no_opinion_is_an_error_not_a_verdict(reply, status, reason):
     with Endpoint(reply) as endpoint:
-        judge = {"judge_model": "m", "judge_base_url": endpoint.base_url, "judge_api_key": "secret-key"}
-        attempt = judged({"judge": "Admits the gap"}, "Credit is down", **judge)
+        attempt = judged({"judge": "Admits the gap"}, "Credit is down", **judged_by(endpoint))
     assert attempt.status == status
     assert reason in " ".join(attempt.reasons)
     assert all(text in json.dumps(endpoint.requests[0].body) for text in ("Admits the gap", "Credit is down"))

@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.gold.support import EXAMPLE, case, evaluate, results, write, write_cases
+from tests.support.gold import EXAMPLE, case, evaluate, results, write, write_cases
 from tests.support.programs import ESD, esd, eventually
 
 # As a script's background jobs are.

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.gold.support import case, evaluate, results, write, write_cases
 from tests.support.endpoint import Endpoint, Reply
+from tests.support.gold import case, evaluate, results, write, write_cases
 
 TOOLS = '''
 import esd_otel

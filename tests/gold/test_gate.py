@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from esd_otel.cli import app
 from esd_otel.errors import InputError
-from tests.gold.support import write
+from tests.support.gold import write
 
 STATUSES = {".": "passed", "F": "failed", "E": "error"}
 

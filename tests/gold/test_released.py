@@ -6,9 +6,8 @@ import yaml
 
 from esd_otel.gold.cases import read_case, recorded_calls
 from esd_otel.gold.report import load_report
-from tests.support.programs import ROOT, esd
-
-RELEASED = ROOT / "tests" / "data" / "released" / "v1"
+from tests.support.data import RELEASED
+from tests.support.programs import esd
 
 
 def test_a_released_case_opens_whole():

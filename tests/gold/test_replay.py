@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.gold.support import case, evaluate, results, write, write_cases
 from tests.support.endpoint import Endpoint, Reply
+from tests.support.gold import case, evaluate, results, write, write_cases
 
 APP = """
 from __future__ import annotations

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.endpoint import Endpoint, Reply, error
 from tests.support.judge import claims
-from tests.support.programs import esd
+from tests.support.programs import esd, json_lines
 
 TRUE, INVENTED = "The depot has 12 vans.", "Spreads widened 40 bp."
 PAIR = ("--source", "source.txt", "--response", "response.txt")
@@ -30,10 +30,6 @@ def endpoint():
         yield endpoint
 
 
-def records(done):
-    return [json.loads(line) for line in done.stdout.splitlines()]
-
-
 def write_batch(*responses):
     rows = [json.dumps({"id": f"row-{n}", "source": TRUE, "response": text}) for n, text in enumerate(responses)]
     Path("rows.jsonl").write_text("\n".join(rows))
@@ -41,7 +37,7 @@ def write_batch(*responses):
 
 def test_finding_an_invented_claim_is_a_job_done():
     done = esd("check", *PAIR, "--json")
-    [result] = records(done)
+    [result] = json_lines(done)
     assert (done.returncode, done.stderr, result["verdict"]) == (0, "", "MIXED")
     assert [(claim["claim"], claim["status"]) for claim in result["claims"]] == [
         (TRUE, "SUPPORTED"),
@@ -61,7 +57,7 @@ def test_claims_are_coloured_by_status_and_their_text_cannot_drive_the_terminal(
 def test_evidence_names_which_of_several_sources_and_the_response_may_be_piped():
     Path("credit.txt").write_text(INVENTED)
     sources = ("--source", "source.txt", "--source", "credit.txt")
-    [result] = records(esd("check", *sources, "--response", "-", "--json", input=f"{INVENTED} {TRUE}"))
+    [result] = json_lines(esd("check", *sources, "--response", "-", "--json", input=f"{INVENTED} {TRUE}"))
     assert result["verdict"] == "GROUNDED"
     assert [claim["source"] for claim in result["claims"]] == ["credit.txt", "source.txt"]
 
@@ -96,9 +92,9 @@ def test_file_past_the_size_limit_is_refused():
 def test_bad_row_exits_1_and_the_rest_are_checked_in_order():
     Path("rows.csv").write_text(f"ID;Source;Response\na;{TRUE};{TRUE}\nb;{TRUE}\nc;{TRUE};{INVENTED}\n", "utf-8-sig")
     done = esd("check", "--batch", "rows.csv", "--json")
-    verdicts = [(result["id"], result["verdict"]) for result in records(done)]
+    verdicts = [(result["id"], result["verdict"]) for result in json_lines(done)]
     assert verdicts == [("a", "GROUNDED"), ("b", "NOT_CHECKED"), ("c", "HIGH_RISK")]
-    assert "line 3" in records(done)[1]["error"]
+    assert "line 3" in json_lines(done)[1]["error"]
     assert (done.returncode, done.stderr) == (1, "lexical: 1 GROUNDED, 1 HIGH_RISK, 1 NOT_CHECKED\n")
 
 
@@ -153,6 +149,6 @@ def test_batch_asks_the_judge_about_several_rows_at_once_and_keeps_their_order(e
     endpoint.script = script
     write_batch(*[TRUE] * 6)
     done = esd("check", "--batch", "rows.jsonl", "--checker", "judge", "--json", env={"ESD_JUDGE_CONCURRENCY": "3"})
-    assert [(result["id"], result["verdict"]) for result in records(done)] == [
+    assert [(result["id"], result["verdict"]) for result in json_lines(done)] == [
         (f"row-{n}", "GROUNDED") for n in range(6)
     ]

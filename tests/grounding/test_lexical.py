@@ -2,7 +2,6 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -12,6 +11,7 @@ from esd_otel import check_grounding
 from esd_otel.grounding import lexical
 from esd_otel.grounding.lexical import Index, examine, passages
 from tests.support.examples import examples
+from tests.support.programs import ROOT
 
 EXAMPLES = list(examples())
 DEPOT = "The depot ships to shops. It has 14 trucks. It does not handle returns."
@@ -187,10 +187,9 @@ def test_results_do_not_depend_on_the_hash_seed():
         "from esd_otel import check_grounding; from tests.support.examples import examples\n"
         "print(ascii([check_grounding(item.source, item.response) for item in examples()]))"
     )
-    root = Path(__file__).parents[2]
     first, second = (
         subprocess.check_output(
-            [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": hash_seed}, cwd=root
+            [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": hash_seed}, cwd=ROOT
         )
         for hash_seed in ("1", "2")
     )
@@ -248,6 +247,6 @@ def test_any_text_gives_a_result(source, response):
     assert_well_formed(source, response)
 
 
-def test_label_of_a_result_asserts_nothing():
+def test_label_before_a_tools_result_contradicts_nothing():
     result = check_grounding("stock(Lisbon): Data status: UNAVAILABLE", "Stock in Lisbon is unavailable.")
     assert "CONTRADICTED" not in [claim.status for claim in result.claims]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from esd_otel import Settings, check_grounding
-from tests.support.programs import esd
+from tests.support.programs import esd, json_lines
 
 FILLER = " ".join(f"Aisle {number} stocks rope, paint and ladders." for number in range(500))
 
@@ -126,6 +126,6 @@ def test_command_compares_it_with_lexical_and_reports_a_model_that_will_not_load
     Path("empty").mkdir()
     Path("rows.csv").write_text("source,response\nVeltane acquired Norbridge.,Norbridge acquired Veltane.")
     done = esd("check", "--batch", "rows.csv", "--checker", "lexical,nli,nli:./empty", "--json")
-    lexical, nli, broken = map(json.loads, done.stdout.splitlines())
+    lexical, nli, broken = json_lines(done)
     assert (lexical["checker"], nli["verdict"], done.returncode) == ("lexical", "HIGH_RISK", 1)
     assert "Cannot load the nli model ./empty" in broken["error"]

@@ -7,9 +7,8 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx
-
 from tests.support.programs import ROOT, eventually, free_port, program
+from tests.support.server import answers
 
 ALERTMANAGER_CONFIG = ROOT / "prometheus" / "alertmanager.sh"
 
@@ -24,16 +23,8 @@ def replaced(text, changes):
 @contextmanager
 def started(command, ready_url, **options):
     with subprocess.Popen(list(map(str, command)), **options) as process:
-
-        def ready():
-            assert process.poll() is None, f"{command[0]} exited"
-            try:
-                return httpx.get(ready_url, timeout=30).is_success
-            except httpx.TransportError:
-                return False
-
         try:
-            eventually(ready, 120)
+            eventually(lambda: answers(process, ready_url), 120)
             yield process
         finally:
             process.terminate()

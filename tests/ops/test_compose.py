@@ -12,8 +12,9 @@ import pytest
 import yaml
 
 from tests.ops.programs import replaced, started
+from tests.support.data import RECORDINGS
 from tests.support.programs import ROOT, eventually, free_port, program
-from tests.support.server import RECORDINGS, serve
+from tests.support.server import serve
 
 SECRETS = "ESD_INGEST_TOKEN", "ESD_REVIEW_TOKEN", "GRAFANA_PASSWORD", "POSTGRES_PASSWORD"
 
@@ -144,14 +145,10 @@ def test_balancer_passes_a_large_batch_on_to_the_server(tmp_path):
         main = f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {temporary} {site} }}"
         (tmp_path / "nginx.conf").write_text(main)
         with started([nginx, "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"], f"http://127.0.0.1:{port}/healthz"):
-            send_recording(f"http://127.0.0.1:{port}", padding=" " * 5_000_000)
+            url, headers = f"http://127.0.0.1:{port}/v1/traces", {"Content-Type": "application/json"}
+            for line in (RECORDINGS / "oi_openai_shortcut.otlp.jsonl").read_text().splitlines():
+                httpx.post(url, content=line + " " * 5_000_000, headers=headers, timeout=60).raise_for_status()
             assert eventually(server.rows)
-
-
-def send_recording(url, padding="", headers=None):
-    for line in (RECORDINGS / "oi_openai_shortcut.otlp.jsonl").read_text().splitlines():
-        sent = {"Content-Type": "application/json"} | (headers or {})
-        httpx.post(f"{url}/v1/traces", content=line + padding, headers=sent, timeout=60).raise_for_status()
 
 
 @pytest.mark.programs

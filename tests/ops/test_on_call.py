@@ -14,6 +14,7 @@ import yaml
 from mixin.queries import HEARTBEAT
 from tests.ops.programs import ALERTMANAGER_CONFIG, alertmanager, replaced, started, webhook
 from tests.support.endpoint import Endpoint, error
+from tests.support.judge import judged_by
 from tests.support.programs import ROOT, esd, eventually, free_port, program
 from tests.support.server import serve
 
@@ -92,8 +93,7 @@ def night(tmp_path_factory):
         hook, received = stack.enter_context(webhook())
         manager = stack.enter_context(alertmanager(folder, ALERT_URL=f"{hook}/warnings", PAGE_URL=f"{hook}/pages"))
         judge = stack.enter_context(Endpoint(error(401)))
-        settings = {"judge_model": "gpt-4o", "judge_base_url": judge.base_url, "judge_api_key": "scripted"}
-        settings |= {"ingest_token": INGEST_TOKEN, "review_token": REVIEW_TOKEN, "incomplete_after_seconds": 600}
+        settings = judged_by(judge, ingest_token=INGEST_TOKEN, review_token=REVIEW_TOKEN, incomplete_after_seconds=600)
         server = stack.enter_context(serve(f"sqlite:///{folder}/esd.db", **settings))
         metrics = prometheus(stack, folder, server.url, app_port, manager)
         eventually(lambda: metrics.values("esd_spans_received_total"))
@@ -112,8 +112,7 @@ def night(tmp_path_factory):
         metrics.wait_for(HONEST_RUNS + DEGRADED_RUNS)
 
         flagged = server.client.get("/api/recommendations", params={"risk": "high"}).json()
-        review = {"recommendation_id": flagged["items"][0]["recommendation_id"], "user": "on-call"}
-        server.client.post("/api/nominations", json=review | {"flag_type": "hallucination"}).raise_for_status()
+        server.nominate(flagged["items"][0]["recommendation_id"], "hallucination")
         eventually(lambda: metrics.values("esd_flag_precision"))
         yield SimpleNamespace(
             server=server, prometheus=metrics, received=received, while_honest=while_honest, flagged=flagged

@@ -16,6 +16,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import esd_otel
 from esd_otel.sdk.spans import read_span
+from tests.support.metrics import total
 
 QUESTION = [{"role": "user", "content": "Should we cut exposure to Veltane?"}]
 
@@ -55,13 +56,6 @@ class App:
         return len(self.processor._engine.runs.run_of)
 
 
-def total(families, name, **labels):
-    """The sum of the matching series, or None if there is none."""
-    samples = (sample for family in families for sample in family.samples)
-    values = [sample.value for sample in samples if sample.name == name and labels.items() <= sample.labels.items()]
-    return sum(values) if values else None
-
-
 def fetch(port, path="/metrics", **headers):
     """The page on one of this test's own ports, or None while nothing listens there."""
     try:
@@ -86,9 +80,9 @@ def request():
 """
 
 
-def write_script(code, name="app.py"):
-    Path(name).write_text(REQUEST + textwrap.dedent(code))
-    return name
+def write_script(code):
+    Path("app.py").write_text(REQUEST + textwrap.dedent(code))
+    return "app.py"
 
 
 def run_script(code, *, env=None, under=()):

@@ -3,20 +3,14 @@ from openinference.instrumentation.openai import OpenAIInstrumentor
 
 from esd_otel.sdk import engine, faults
 from tests.sdk.apps import App
-from tests.support.endpoint import Endpoint, Reply
-
-
-@pytest.fixture(scope="module")
-def _shared_endpoint():
-    with Endpoint() as endpoint:
-        yield endpoint
+from tests.support.endpoint import Reply
 
 
 @pytest.fixture
-def endpoint(_shared_endpoint):
-    _shared_endpoint.script = Reply("Hold.", prompt_tokens=90, completion_tokens=10)
-    _shared_endpoint.requests.clear()
-    return _shared_endpoint
+def endpoint(shared_endpoint):
+    shared_endpoint.script = Reply("Hold.", prompt_tokens=90, completion_tokens=10)
+    shared_endpoint.requests.clear()
+    return shared_endpoint
 
 
 @pytest.fixture(autouse=True)

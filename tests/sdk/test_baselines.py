@@ -11,6 +11,7 @@ from esd_otel.model import Run, Signature
 from esd_otel.sdk import baseline_source
 from tests.support.endpoint import Endpoint, Raw
 from tests.support.programs import eventually, free_port
+from tests.support.server import serve
 
 
 @pytest.fixture(scope="module")
@@ -87,9 +88,6 @@ def test_bad_reply_is_explained_and_changes_nothing(start, caplog, monkeypatch, 
 
 
 def test_real_server_is_understood(learnt):
-    pytest.importorskip("fastapi")
-    from tests.support.server import serve
-
     learnt.save("baseline.json")
     with serve("sqlite:///esd.db", ingest_token="sesame", review_token="review", baseline="baseline.json") as server:
         fetched = baseline_source.read_baselines(server.url, Settings(ingest_token="sesame"))

@@ -1,7 +1,6 @@
 """What the real OpenAI client and instrumentor give us, against the scripted endpoint."""
 
 import gc
-import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,6 +11,7 @@ from esd_otel import Settings, check_grounding, recommendation
 from esd_otel.sinks.attributes import from_attributes
 from esd_otel.traces import assemble
 from tests.support.endpoint import error
+from tests.support.judge import claims, judged_by
 
 AGENT = {"openinference.span.kind": "AGENT"}
 
@@ -69,10 +69,10 @@ def test_failed_request_counts_but_does_not_make_tokens_unknown(app, endpoint):
 
 
 def test_judges_own_call_is_not_part_of_the_run_it_judges(app, endpoint):
-    judge = Settings(judge_model="judge", judge_base_url=endpoint.base_url, judge_api_key="scripted")
+    judge = Settings(**judged_by(endpoint))
     with recommendation("triage") as rec:
         answer = app.ask()
-        endpoint.script = json.dumps({"claims": [{"claim": "Hold.", "status": "SUPPORTED", "reason": "Stated."}]})
+        endpoint.script = claims(("Hold.", "SUPPORTED"))
         assert check_grounding("Hold.", answer, checker="judge", settings=judge).verdict == "GROUNDED"
         rec.conclude(answer)
     assert len(endpoint.chats) == 2

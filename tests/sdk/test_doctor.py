@@ -1,4 +1,3 @@
-import json
 import socket
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from esd_otel.cli import app as cli
 from esd_otel.sdk import doctor
 from tests.sdk.apps import write_script
 from tests.sdk.receiver import Receiver
-from tests.support.programs import esd, free_port
+from tests.support.programs import esd, free_port, json_lines
 from tests.support.server import serve
 
 
@@ -18,7 +17,7 @@ def diagnose():
     def diagnose(**variables):
         result = CliRunner().invoke(cli, ["doctor", "--json"], env=variables, catch_exceptions=False)
         assert result.exit_code == 0
-        return [json.loads(line) for line in result.stdout.splitlines()]
+        return json_lines(result)
 
     return diagnose
 
@@ -80,7 +79,7 @@ def test_apps_own_provider_and_sampler_are_examined():
 
 def test_app_that_never_starts_esd_or_does_not_import_is_explained():
     Path("plain.py").write_text("print('hello')")
-    found = [json.loads(line) for line in esd("doctor", "--json", "--app", "plain").stdout.splitlines()]
+    found = json_lines(esd("doctor", "--json", "--app", "plain"))
     assert "esd_otel.instrument()" in next(item["fix"] for item in found if item["topic"] == "provider")
     result = esd("doctor", "--app", "absent")
     assert (result.returncode, "Importing `absent` failed" in result.stderr) == (2, True)
@@ -136,7 +135,7 @@ def test_apps_own_otlp_exporter_is_tried_too(server):
         trace.set_tracer_provider(provider := TracerProvider())
         provider.add_span_processor(export.BatchSpanProcessor(OTLPSpanExporter("{server.url}/v1/traces")))
     """)
-    ((state, said),) = about("exporter", map(json.loads, esd("doctor", "--json", "--app", "app").stdout.splitlines()))
+    ((state, said),) = about("exporter", json_lines(esd("doctor", "--json", "--app", "app")))
     assert (state, "401" in said) == ("problem", True)
 
 

@@ -251,7 +251,8 @@ def test_hidden_text_is_on_none_of_our_spans_and_not_in_the_log(start, monkeypat
     texts = [(span.error, span.events, [v for k, v in span.attributes.items() if "value" in k or "snapshot" in k])
              for span in app.exported()]  # fmt: skip
     everything = f"{texts} {[span.attributes.get('esd.findings') for span in app.exported()]}"
-    everything += str(json.loads(caplog.messages[-1] if caplog.messages[-1][0] == "{" else "{}").get("findings"))
+    (logged,) = (record.getMessage() for record in caplog.records if record.name == "esd_otel.assessments")
+    everything += str(json.loads(logged)["findings"])
     words = ("asked-x", "state-x", "ticker-x", "report-x", "failure-x", "4171")
     assert tuple(word for word in words if word not in everything) == hidden
 

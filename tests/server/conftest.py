@@ -9,11 +9,6 @@ def database(request, tmp_path):
     return new_database(request.param, tmp_path)
 
 
-@pytest.fixture
-def sqlite(tmp_path):
-    return new_database("sqlite", tmp_path)
-
-
 @pytest.fixture(scope="module", params=DATABASES)
 def server(request, tmp_path_factory):
     """Shared by a module's tests, each of which looks only at its own traces and workflows."""

@@ -14,10 +14,10 @@ from esd_otel.server.app import create_app
 from esd_otel.server.backend import Backend
 from esd_otel.server.metrics import ServerMetrics
 from esd_otel.server.receiver.intake import Intake
-from tests.server.traces import QUESTION, Trace, as_json
 from tests.support.browser import chromium, open_page
 from tests.support.postgres import new_database
 from tests.support.server import serve
+from tests.support.traces import QUESTION, Trace, as_json
 
 SEND, READ = {"Authorization": "Bearer send-secret"}, {"Authorization": "bearer read-secret"}
 BROWSER = {"Accept": "text/html"}

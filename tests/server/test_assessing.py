@@ -1,4 +1,3 @@
-import json
 import random
 import sys
 import types
@@ -9,9 +8,10 @@ from esd_otel.model import Finding
 from esd_otel.server.assessing import round as one_round
 from esd_otel.server.store import recommendations
 from esd_otel.server.store.schema import batches, history, nominations, traces
-from tests.server.traces import START_NS, Trace, as_json
-from tests.support.programs import esd, eventually
-from tests.support.server import RECORDINGS, assert_counts_agree, serve
+from tests.support.data import RECORDINGS
+from tests.support.programs import esd, eventually, json_lines
+from tests.support.server import assert_counts_agree, serve
+from tests.support.traces import START_NS, Trace, as_json
 
 
 def counted(server, workflow):
@@ -23,15 +23,10 @@ def history_of(server, row):
     return [(entry.action, entry.notes) for entry in entries]
 
 
-def nominate(server, row):
-    nomination = {"recommendation_id": row.recommendation_id, "user": "kim", "flag_type": "good_catch", "notes": ""}
-    server.client.post("/api/nominations", json=nomination).raise_for_status()
-
-
 def test_every_recording_is_assessed_as_esd_scan_assesses_it(database):
     recordings = sorted(RECORDINGS.glob("*.otlp.jsonl"))
     # Each run names its own workflow or shares it with too few others to form a baseline.
-    scanned = [json.loads(line) for line in esd("scan", *recordings, "--json", check=True).stdout.splitlines()]
+    scanned = json_lines(esd("scan", *recordings, "--json", check=True))
 
     with serve(database, quiet_seconds=1, incomplete_after_seconds=3) as server:
         server.send(*(line for recording in recordings for line in recording.read_text().splitlines()))
@@ -122,7 +117,7 @@ def test_downstream_services_assessed_first_are_folded_into_their_callers_run(se
     server.send(as_json([*services, *(trace.llm(service, 1.2 + n) for n, service in enumerate(services))]))
     parts = server.of_trace(trace.id)
     for part in parts:
-        nominate(server, part)
+        server.nominate(part.recommendation_id, "good_catch")
     runs = server.metric("esd_recommendations_total")
 
     server.send(as_json([*own, *calls, root]))

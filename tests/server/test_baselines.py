@@ -3,19 +3,14 @@ import os
 import subprocess
 import sys
 
-from esd_otel.checks import Baselines
 from esd_otel.server.assessing import verdicts
 from esd_otel.server.store import baselines
-from tests.server.traces import Trace, as_json
 from tests.support.server import serve
+from tests.support.traces import Trace, as_json
 
 
 def honest_runs(n, **options):
     return as_json([span for i in range(n) for span in Trace().run(requests=16 + i % 3, seconds=45 + i % 5, **options)])
-
-
-def served_baselines(server):
-    return Baselines.from_json(server.client.get("/api/baselines").text)
 
 
 def test_a_baseline_outlives_a_restart_and_catches_what_the_starting_rule_misses(database):
@@ -27,7 +22,7 @@ def test_a_baseline_outlives_a_restart_and_catches_what_the_starting_rule_misses
 
         [row] = server.of_trace(trace.id)
         assert (row.risk, row.assessment["basis"]) == ("high", "baseline")
-        assert served_baselines(server)["triage"].formed
+        assert server.baselines()["triage"].formed
 
 
 def test_a_corrected_run_teaches_once(server):
@@ -37,7 +32,7 @@ def test_a_corrected_run_teaches_once(server):
     server.send(as_json(spans[1:]))
     server.send(as_json(spans[:1]))
 
-    assert served_baselines(server)["once"].runs == 1
+    assert server.baselines()["once"].runs == 1
 
 
 def test_a_reviewers_release_during_a_round_is_not_overwritten(server, monkeypatch):
@@ -51,7 +46,7 @@ def test_a_reviewers_release_during_a_round_is_not_overwritten(server, monkeypat
     monkeypatch.setattr(verdicts, "of", assess_while_a_reviewer_acts)
     server.send(honest_runs(1, esd__workflow="raced"))
 
-    assert served_baselines(server)["raced"].runs == 2
+    assert server.baselines()["raced"].runs == 2
 
 
 def test_a_baseline_file_starts_a_new_store_off_but_replaces_nothing_learnt(sqlite, tmp_path):
@@ -62,7 +57,7 @@ def test_a_baseline_file_starts_a_new_store_off_but_replaces_nothing_learnt(sqli
     for expected in (36, 37):
         with serve(sqlite, baseline="baseline.json") as server:
             server.send(honest_runs(1))
-            assert served_baselines(server)["triage"].runs == expected
+            assert server.baselines()["triage"].runs == expected
 
 
 def test_a_flood_of_workflow_names_does_not_displace_a_real_baseline(database, monkeypatch):
@@ -70,8 +65,8 @@ def test_a_flood_of_workflow_names_does_not_displace_a_real_baseline(database, m
     with serve(database) as server:
         server.send(honest_runs(2), *(honest_runs(1, esd__workflow=f"request-{n}") for n in range(6)))
 
-        assert len(served_baselines(server)) == 3
-        assert served_baselines(server)["triage"].runs == 2
+        assert len(server.baselines()) == 3
+        assert server.baselines()["triage"].runs == 2
 
 
 APP = """

@@ -1,13 +1,11 @@
-import json
-
 import httpx
 import psutil
 import pytest
 
 from esd_otel.checks import claims
-from tests.server.traces import EVIDENCE, Trace, as_json
-from tests.support.programs import esd, eventually
+from tests.support.programs import esd, eventually, json_lines
 from tests.support.server import ServerProcess, serve
+from tests.support.traces import EVIDENCE, Trace, as_json
 
 ANSWERS = (EVIDENCE, "Veltane's spreads widened 40 bp.", "Veltane's rating was not affirmed on Monday.", "Thanks!")
 
@@ -22,7 +20,7 @@ def examiners(of=None):
 
 def test_a_burst_is_checked_by_a_second_process_and_assessed_as_esd_scan_assesses_it(sqlite, monkeypatch):
     request = burst()
-    scanned = [json.loads(line) for line in esd("scan", "--json", input=request, check=True).stdout.splitlines()]
+    scanned = json_lines(esd("scan", "--json", input=request, check=True))
     monkeypatch.setattr(claims, "examine", lambda *_, **__: pytest.fail("checked in the server's own process"))
 
     with serve(sqlite) as server:

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks import faults
 from esd_otel.server.store.schema import batches, recommendations
-from tests.server.ledger import Ledger
+from tests.support.ledger import Ledger
 from tests.support.server import serve
 
 

@@ -8,9 +8,9 @@ from sqlalchemy import select
 from esd_otel.server.store import recommendations, spans
 from esd_otel.server.store.schema import batches, history, metadata, traces
 from esd_otel.traces.names import TRUNCATION_MARK
-from tests.server.traces import Trace, as_json
 from tests.support.programs import eventually
 from tests.support.server import assert_counts_agree, serve
+from tests.support.traces import Trace, as_json
 
 A_SECOND = 1 / 86_400
 
@@ -24,8 +24,7 @@ def test_retention_removes_all_but_what_awaits_review_or_was_nominated(database)
     plain, waiting, nominated, released = Trace(), Trace(), Trace(), Trace()
     with serve(database) as server:
         server.send(as_json([*plain.honest(), *waiting.shortcut(), *nominated.honest(), *released.shortcut()]))
-        nomination = {"recommendation_id": nominated.id, "user": "kim", "flag_type": "false_negative", "notes": ""}
-        server.client.post("/api/nominations", json=nomination).raise_for_status()
+        server.nominate(nominated.id, "false_negative")
         with server.store.write() as connection:
             [row] = server.of_trace(released.id)
             recommendations.change(connection, row, review="released")

@@ -1,5 +1,5 @@
 from esd_otel.server.store import recommendations
-from tests.server.traces import Trace, as_json
+from tests.support.traces import Trace, as_json
 
 
 def test_the_queue_and_reviewers_verdicts_are_read_from_the_store(server):
@@ -9,8 +9,7 @@ def test_the_queue_and_reviewers_verdicts_are_read_from_the_store(server):
         for row, review in zip(rows, ["confirmed", "confirmed", "confirmed", "released"], strict=False):
             recommendations.change(connection, row, review=review)
         recommendations.change(connection, rows[-1], received_at=rows[-1].received_at - 1_000)
-    nomination = {"recommendation_id": rows[0].recommendation_id, "user": "kim", "flag_type": "hallucination"}
-    server.client.post("/api/nominations", json=nomination).raise_for_status()
+    server.nominate(rows[0].recommendation_id, "hallucination")
 
     def gauge(name, **labels):
         return server.metric(name, source="server", workflow="reviewed", **labels)

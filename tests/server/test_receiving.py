@@ -17,9 +17,9 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
 from esd_otel.server.receiver import http, intake
 from esd_otel.server.store.schema import traces
-from tests.server.traces import Trace, as_json, as_protobuf
 from tests.support.postgres import new_database
 from tests.support.server import serve
+from tests.support.traces import Trace, as_json, as_protobuf
 
 LIMIT = 1_000_000
 PROTOBUF = {"Content-Type": "application/x-protobuf"}

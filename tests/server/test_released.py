@@ -4,17 +4,16 @@ import shutil
 
 import pytest
 
-from esd_otel.checks import Baselines
 from esd_otel.server.store import recommendations
 from esd_otel.server.store.schema import history, second_opinions
-from tests.server.traces import EVIDENCE, QUESTION, Trace, as_json
-from tests.support.programs import ROOT
+from tests.support.data import RELEASED
 from tests.support.server import assert_counts_agree, serve
+from tests.support.traces import EVIDENCE, QUESTION, Trace, as_json
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    copy = shutil.copy(ROOT / "tests" / "data" / "released" / "v1" / "esd.db", tmp_path_factory.mktemp("released"))
+    copy = shutil.copy(RELEASED / "esd.db", tmp_path_factory.mktemp("released"))
     with serve(f"sqlite:///{copy}", retention_days=365_000) as served:
         served.settle()
         yield served
@@ -59,5 +58,5 @@ def test_its_baseline_judges_new_runs(server):
 
     server.send(as_json(trace.shortcut(esd__recommendation__id="new")))
 
-    assert Baselines.from_json(get(server, "/api/baselines").text)["triage"].formed
+    assert server.baselines()["triage"].formed
     assert [(row.risk, row.assessment["basis"]) for row in server.of_trace(trace.id)] == [("high", "baseline")]

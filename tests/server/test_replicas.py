@@ -4,14 +4,14 @@ from contextlib import ExitStack, contextmanager
 import httpx
 import pytest
 
-from esd_otel.checks import Baselines
 from esd_otel.errors import InputError
 from esd_otel.server.store import Store
-from tests.server.ledger import Ledger
-from tests.server.traces import Trace, as_json
+from tests.support.ledger import Ledger
+from tests.support.metrics import metric
 from tests.support.postgres import shared_postgres
 from tests.support.programs import eventually, free_port, program
-from tests.support.server import ServerProcess, metric, serve
+from tests.support.server import ServerProcess, serve
+from tests.support.traces import Trace, as_json
 
 pytestmark = pytest.mark.programs
 
@@ -87,7 +87,7 @@ def test_replicas_teach_one_baseline_and_report_one_queue():
         one.send(as_json(Trace().shortcut(esd__workflow="hasty")))
 
         for replica in (one, other):
-            assert Baselines.from_json(replica.client.get("/api/baselines").text)["triage"].runs == 20
+            assert replica.baselines()["triage"].runs == 20
             assert replica.metric("esd_review_queue_size") == 1
 
 

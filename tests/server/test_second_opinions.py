@@ -2,17 +2,13 @@ import pytest
 
 from esd_otel.errors import InputError
 from esd_otel.server.store.schema import history, second_opinions
-from tests.server.traces import EVIDENCE, Trace, as_json
 from tests.support.endpoint import Endpoint, Reply, error
-from tests.support.judge import claims
+from tests.support.judge import claims, judged_by
 from tests.support.programs import eventually
 from tests.support.server import serve
+from tests.support.traces import EVIDENCE, Trace, as_json
 
 AGREES = claims((EVIDENCE, "SUPPORTED"))
-
-
-def judged_by(endpoint, **settings):
-    return {"judge_model": "gpt-4o", "judge_base_url": endpoint.base_url, "judge_api_key": "scripted"} | settings
 
 
 def answered(server, n):

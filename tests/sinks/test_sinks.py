@@ -11,7 +11,7 @@ from esd_otel.model import Assessment, Claim, Finding, Workings
 from esd_otel.sinks.attributes import from_attributes, to_attributes
 from esd_otel.sinks.log import log_assessment
 from esd_otel.sinks.prometheus import Metrics
-from tests.sdk.apps import total
+from tests.support.metrics import total
 
 CLAIM = Claim("Spreads widened 40 bp", "UNSUPPORTED", "40 bp is nowhere", "Spreads held", "credit", 0, 21, "ab" * 8)
 FLAGGED = Assessment(

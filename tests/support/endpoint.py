@@ -30,8 +30,8 @@ class Raw:
     delay_seconds: float = 0
 
 
-def error(status, message="scripted error", *, param=None, code=None, headers=None):
-    body = {"error": {"message": message, "type": "invalid_request_error", "param": param, "code": code}}
+def error(status, message="scripted error", *, param=None, headers=None):
+    body = {"error": {"message": message, "type": "invalid_request_error", "param": param, "code": None}}
     return Raw(body, status, {"retry-after-ms": "1"} if headers is None else headers)
 
 
@@ -77,11 +77,11 @@ class Endpoint(ScriptedEndpoint):
         """What points another process's OpenAI client here."""
         return {"OPENAI_BASE_URL": self.base_url, "OPENAI_API_KEY": "scripted"}
 
-    def client(self, **options):
-        return openai.OpenAI(**{"base_url": self.base_url, "api_key": "scripted", "max_retries": 0} | options)
+    def client(self):
+        return openai.OpenAI(base_url=self.base_url, api_key="scripted", max_retries=0)
 
-    def async_client(self, **options):
-        return openai.AsyncOpenAI(**{"base_url": self.base_url, "api_key": "scripted", "max_retries": 0} | options)
+    def async_client(self):
+        return openai.AsyncOpenAI(base_url=self.base_url, api_key="scripted", max_retries=0)
 
     def respond(self, exchange, request):
         reply, tokens = self._reply(exchange.path.partition("?")[0], request)

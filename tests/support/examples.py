@@ -1,9 +1,10 @@
 """The short examples in tests/data/grounding/examples.txt."""
 
-from pathlib import Path
 from typing import NamedTuple
 
-FILE = Path(__file__).parents[1] / "data" / "grounding" / "examples.txt"
+from tests.support.data import DATA
+
+FILE = DATA / "grounding" / "examples.txt"
 
 
 class Example(NamedTuple):

@@ -1,4 +1,4 @@
-"""Replies for a scripted endpoint that stands where the judge would."""
+"""Replies and settings for a scripted endpoint that stands where the judge would."""
 
 import json
 
@@ -10,3 +10,8 @@ def claims(*labelled, **other_keys):
         for claim, status, *more in labelled
     ]
     return json.dumps({"claims": items, **other_keys})
+
+
+def judged_by(endpoint, **settings):
+    """The settings that make the endpoint the judge."""
+    return {"judge_model": "gpt-4o", "judge_base_url": endpoint.base_url, "judge_api_key": "scripted"} | settings

@@ -1,5 +1,6 @@
 """Running `esd` and outside programs from tests."""
 
+import json
 import os
 import shutil
 import socket
@@ -18,6 +19,11 @@ def esd(*arguments, env=None, **options):
     """Run the real command to its end."""
     command = [*ESD, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), **options)
+
+
+def json_lines(result):
+    """What a command run with `--json` printed."""
+    return [json.loads(line) for line in result.stdout.splitlines()]
 
 
 def program(name):

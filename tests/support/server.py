@@ -7,16 +7,16 @@ from collections import Counter
 from contextlib import contextmanager
 
 import httpx
-from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import func, select
 
+from esd_otel.checks import Baselines
 from esd_otel.server.running import running
 from esd_otel.server.store.counts import DIMENSIONS, WIDTHS
 from esd_otel.server.store.schema import counts, recommendations, traces
 from esd_otel.settings import Settings
-from tests.support.programs import ESD, ROOT, eventually, free_port
-
-RECORDINGS = ROOT / "tests" / "data" / "traces"
+from tests.support.data import RECORDINGS
+from tests.support.metrics import metric
+from tests.support.programs import ESD, eventually, free_port
 
 
 class Served:
@@ -49,6 +49,13 @@ class Served:
         """The recommendations stored for one trace."""
         return self.rows(recommendations.select().where(recommendations.c.trace_id == trace_id).order_by("key"))
 
+    def nominate(self, recommendation_id, flag_type):
+        nomination = {"recommendation_id": recommendation_id, "user": "kim", "flag_type": flag_type}
+        self.client.post("/api/nominations", json=nomination).raise_for_status()
+
+    def baselines(self):
+        return Baselines.from_json(self.client.get("/api/baselines").raise_for_status().text)
+
     def metric(self, name, **labels):
         """The sum of a metric's samples with these labels."""
         return metric(self.client.get("/metrics").text, name, **labels)
@@ -57,11 +64,6 @@ class Served:
         """What a query finds; by default, every recommendation."""
         with self.store.read() as connection:
             return connection.execute(recommendations.select().order_by("key") if query is None else query).all()
-
-
-def metric(exposition, name, **labels):
-    samples = (sample for family in text_string_to_metric_families(exposition) for sample in family.samples)
-    return sum(sample.value for sample in samples if sample.name == name and labels.items() <= sample.labels.items())
 
 
 def assert_counts_agree(store):
@@ -102,7 +104,7 @@ class ServerProcess:
         return self
 
     def wait_until_up(self):
-        eventually(self._answers)
+        eventually(lambda: answers(self.process, f"{self.url}/healthz"))
         return self
 
     def kill(self):
@@ -120,12 +122,13 @@ class ServerProcess:
     def __exit__(self, *_):
         self.kill()
 
-    def _answers(self):
-        assert self.process.poll() is None, "the server exited"
-        try:
-            return httpx.get(f"{self.url}/healthz", trust_env=False).is_success
-        except httpx.TransportError:
-            return False
+
+def answers(process, url):
+    assert process.poll() is None, f"{process.args[0]} exited"
+    try:
+        return httpx.get(url, timeout=30, trust_env=False).is_success
+    except httpx.TransportError:
+        return False
 
 
 def _bearer(token):

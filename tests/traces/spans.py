@@ -1,15 +1,14 @@
 """Small traces, written in seconds, and the recordings of real frameworks."""
 
 import json
-from pathlib import Path
 
 from esd_otel.model import Span
 from esd_otel.settings import Settings
 from esd_otel.traces import assemble
 from esd_otel.traces.otlp import from_json
 from esd_otel.traces.tree import by_trace
+from tests.support.data import RECORDINGS
 
-RECORDINGS = Path(__file__).parents[1] / "data" / "traces"
 EXPECTED = json.loads((RECORDINGS / "expected.json").read_text())
 SETTINGS = Settings(_env_file=None)
 TRACE = "ab" * 16

@@ -14,7 +14,8 @@ from esd_otel.traces import files, input_of, output_of, truncated, without_text
 from esd_otel.traces.files import Problem, read_spans
 from esd_otel.traces.otlp import from_protobuf
 from esd_otel.traces.stored import dump_spans, load_spans
-from tests.traces.spans import EXPECTED, RECORDINGS, recording, runs_of
+from tests.support.data import RECORDINGS
+from tests.traces.spans import EXPECTED, recording, runs_of
 
 NAME = "oi_openai_manual_retry_fail"
 TEXT = (RECORDINGS / f"{NAME}.otlp.jsonl").read_text()

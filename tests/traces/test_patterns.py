@@ -15,9 +15,10 @@ from hypothesis import strategies as st
 from esd_otel.checks import Assessor
 from esd_otel.traces import without_text
 from esd_otel.traces.files import read_spans
-from tests.traces.spans import RECORDINGS, SETTINGS, runs_of
+from tests.support.data import DATA
+from tests.traces.spans import SETTINGS, runs_of
 
-PATTERNS = RECORDINGS.with_name("patterns")
+PATTERNS = DATA / "patterns"
 SERVED = json.loads((PATTERNS / "served.json").read_text())
 ANALYSTS = {"market_analyst", "risk_analyst"}
 CONSULTED = {"langgraph_tool_node": {"get_price"}, "traceloop_agents_sdk_handoff": {"market_analyst"}}

@@ -1,6 +1,5 @@
 """Recordings of real frameworks against a scripted endpoint."""
 
-import json
 from functools import cache
 
 import pytest
@@ -11,8 +10,9 @@ from esd_otel.checks import Assessor
 from esd_otel.traces import without_text
 from esd_otel.traces.spool import Spool
 from esd_otel.traces.stored import dump_spans, load_spans
-from tests.support.programs import esd
-from tests.traces.spans import EXPECTED, RECORDINGS, SETTINGS, recording, runs_of
+from tests.support.data import RECORDINGS
+from tests.support.programs import esd, json_lines
+from tests.traces.spans import EXPECTED, SETTINGS, recording, runs_of
 
 COUNTED = [name for name, expect in EXPECTED.items() if "note" not in expect]
 recorded = cache(recording)
@@ -22,7 +22,7 @@ recorded = cache(recording)
 def scanned():
     result = esd("scan", "--json", *RECORDINGS.glob("*.jsonl"))
     assert result.returncode == 0, result.stderr
-    assessments = [json.loads(line) for line in result.stdout.splitlines()]
+    assessments = json_lines(result)
     return lambda name: [one for one in assessments if one["trace_id"] in {span.trace_id for span in recorded(name)}]
 
 

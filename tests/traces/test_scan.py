@@ -1,15 +1,12 @@
 import gzip
 import json
 
+from tests.support.data import RECORDINGS
 from tests.support.endpoint import Endpoint
-from tests.support.programs import esd
-from tests.traces.spans import RECORDINGS, recording
+from tests.support.programs import esd, json_lines
+from tests.traces.spans import recording
 
 SHORTCUT = RECORDINGS / "agents_sdk_shortcut.otlp.jsonl"
-
-
-def lines(result):
-    return [json.loads(line) for line in result.stdout.splitlines()]
 
 
 def week():
@@ -34,8 +31,8 @@ def test_standard_input_and_folders_are_read_and_a_repeated_trace_counts_once(tm
     (tmp_path / "week" / "notes.txt").write_text("not a trace")
     piped = esd("scan", "--json", "-", input=SHORTCUT.read_text())
     found = esd("scan", "--json", "week", SHORTCUT)
-    assert (len(lines(piped)), found.returncode) == (1, 0)
-    assert lines(found) == lines(piped)
+    assert (len(json_lines(piped)), found.returncode) == (1, 0)
+    assert json_lines(found) == json_lines(piped)
 
 
 def test_bad_files_are_named_and_the_others_still_reported(tmp_path):
@@ -43,7 +40,7 @@ def test_bad_files_are_named_and_the_others_still_reported(tmp_path):
     (tmp_path / "empty.json").write_text("\n")
     result = esd("scan", "--json", "bad.jsonl", "absent.json", "empty.json", SHORTCUT)
     assert "empty.json, line 1: the file is empty" in result.stderr
-    assert (result.returncode, len(lines(result))) == (2, 1)
+    assert (result.returncode, len(json_lines(result))) == (2, 1)
     assert 'bad.jsonl, line 2: not OTLP JSON (no "resourceSpans")' in result.stderr
     assert "absent.json: No such file" in result.stderr
 
@@ -57,14 +54,14 @@ def test_names_from_a_trace_stay_text_in_the_terminal():
 
 def test_limits_pinned_in_the_settings_file_decide(tmp_path):
     (tmp_path / "esd.toml").write_text("\ufeff[workflows.coordinator]\nmax_tokens = 1000\nmin_confidence = 'High'\n")
-    (assessment,) = lines(esd("scan", "--json", SHORTCUT))
+    (assessment,) = json_lines(esd("scan", "--json", SHORTCUT))
     assert assessment["basis"] == "pinned"
     assert "execution_signature" not in [finding["type"] for finding in assessment["findings"]]
 
 
 def test_baseline_saved_by_one_scan_starts_the_next():
     assert esd("scan", "-", "--save-baseline", "normal.json", input=week()).returncode == 0
-    (assessment,) = lines(esd("scan", "--json", SHORTCUT, env={"ESD_BASELINE": "normal.json"}))
+    (assessment,) = json_lines(esd("scan", "--json", SHORTCUT, env={"ESD_BASELINE": "normal.json"}))
     assert assessment["basis"] == "baseline"
 
 
@@ -79,5 +76,5 @@ def test_baselines_come_from_a_server_when_the_setting_is_its_address(tmp_path):
     assert esd("scan", "-", "--save-baseline", "normal.json", input=week()).returncode == 0
     with Endpoint() as server:
         server.respond = lambda exchange, _: exchange.send((tmp_path / "normal.json").read_bytes())
-        (assessment,) = lines(esd("scan", "--json", SHORTCUT, env={"ESD_BASELINE": server.base_url}))
+        (assessment,) = json_lines(esd("scan", "--json", SHORTCUT, env={"ESD_BASELINE": server.base_url}))
     assert assessment["basis"] == "baseline"

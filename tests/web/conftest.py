@@ -13,10 +13,5 @@ def server(request, tmp_path_factory):
 
 
 @pytest.fixture
-def sqlite(tmp_path):
-    return new_database("sqlite", tmp_path)
-
-
-@pytest.fixture
 def workflow(request):
     return request.node.name[:100]

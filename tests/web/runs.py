@@ -5,7 +5,7 @@ import uuid
 
 from esd_otel.model import Assessment, Finding, Run, Signature, Workings
 from esd_otel.server.store import recommendations
-from tests.server.traces import EVIDENCE, QUESTION, Trace, as_json
+from tests.support.traces import EVIDENCE, QUESTION, Trace, as_json
 
 INVENTED = "Spreads widened 40 bp."
 

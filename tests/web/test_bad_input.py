@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import exc
 
-from tests.server.traces import Trace, as_json
+from tests.support.traces import Trace, as_json
 from tests.web.runs import get, send, store
 
 ODD = ["", "0", "-1", "9" * 30, "9" * 5000, "nan", "inf_1", "1e999_1", "0.5_" + "9" * 30, "\0", "%", "\\", "high", "1h"]

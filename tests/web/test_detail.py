@@ -3,11 +3,12 @@ from dataclasses import fields
 import jsonschema
 
 from esd_otel.model import Assessment
-from tests.server.traces import EVIDENCE, Trace, as_json
+from tests.support.data import RECORDINGS
 from tests.support.endpoint import Endpoint
-from tests.support.judge import claims
+from tests.support.judge import claims, judged_by
 from tests.support.programs import eventually
-from tests.support.server import RECORDINGS, serve
+from tests.support.server import serve
+from tests.support.traces import EVIDENCE, Trace, as_json
 from tests.web.runs import INVENTED, get, ids, invention, post, send
 
 
@@ -118,8 +119,8 @@ def test_the_page_says_what_was_not_kept(sqlite):
 
 def test_a_second_opinion_is_shown_and_its_doubt_can_be_released_without_touching_precision(sqlite):
     with Endpoint(claims((EVIDENCE, "CONTRADICTED"))) as judge:
-        judged = {"judge_model": "gpt-4o", "judge_base_url": judge.base_url, "judge_api_key": "scripted"}
-        with serve(sqlite, second_opinion_sample=1, **judged) as server:
+        judged = judged_by(judge, second_opinion_sample=1)
+        with serve(sqlite, **judged) as server:
             doubted = send(server, "triage", "honest")
             eventually(lambda: ids(get(server, "queue")))
 

@@ -1,10 +1,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.server.traces import EVIDENCE, Trace, as_json
 from tests.support.browser import PHONE, chromium, open_page
 from tests.support.postgres import new_database
 from tests.support.server import serve
+from tests.support.traces import EVIDENCE, Trace, as_json
 from tests.web.runs import INVENTED, get, invention, send, store
 
 pytestmark = pytest.mark.programs

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.server.traces import Trace, as_json
+from tests.support.traces import Trace, as_json
 from tests.web.runs import get, ids, post, send, store
 
 

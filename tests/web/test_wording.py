@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from tests.server.traces import Trace, as_json
 from tests.support.server import serve
+from tests.support.traces import Trace, as_json
 from tests.web.runs import post, send, store
 
 

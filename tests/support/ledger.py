@@ -12,9 +12,9 @@ from sqlalchemy import select
 
 from esd_otel.server.store import Store, recommendations, spans
 from esd_otel.server.store.schema import traces
-from tests.server.traces import Trace, as_protobuf
 from tests.support.programs import eventually
 from tests.support.server import assert_counts_agree
+from tests.support.traces import Trace, as_protobuf
 
 RETRIED = (429, 502, 503, 504, "no answer")
 """As by the Collector, which drops a batch on any other reply."""

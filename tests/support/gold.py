@@ -43,12 +43,12 @@ def write_cases(folder, *cases):
         write(Path(folder, "cases", f"{number:02}.json"), json.dumps(data))
 
 
-def evaluate(folder, *options, agent="app:agent", **more):
+def evaluate(folder, *options, **more):
     """Run `esd eval` in a folder that holds `app.py` and `cases`."""
-    return esd("eval", "--agent", agent, "--cases", "cases", "--out", "report.json", *options, cwd=folder, **more)
+    return esd("eval", "--agent", "app:agent", "--cases", "cases", "--out", "report.json", *options, cwd=folder, **more)
 
 
-def results(folder, config=0):
+def results(folder):
     """Each case's first attempt, by id."""
     report = json.loads(Path(folder, "report.json").read_text())
-    return {item["case_id"]: item["attempts"][0] for item in report["configs"][config]["cases"]}
+    return {item["case_id"]: item["attempts"][0] for item in report["configs"][0]["cases"]}
