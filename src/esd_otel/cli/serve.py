@@ -26,8 +26,8 @@ def serve(
     import signal
     import threading
 
-    # Spans are many small objects and no cycles; searching them for cycles costs an eighth of starting and assessing.
-    gc.set_threshold(50_000)
+    # Nothing made while starting is garbage, and searching it for some costs a tenth of the time.
+    gc.disable()
 
     from esd_otel.server.running import running
     from esd_otel.settings import load_settings
@@ -37,6 +37,9 @@ def serve(
     stopping = threading.Event()
     with running(settings) as server:
         gc.freeze()
+        # Spans are many small objects and no cycles, so they need searching far less often than by default.
+        gc.set_threshold(50_000)
+        gc.enable()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopping.set())
         say(f"Pages:  {server.url}", "bold")
