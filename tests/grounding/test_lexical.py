@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from esd_otel import check_grounding
 from esd_otel.grounding import lexical
-from esd_otel.grounding.lexical import Index, examine, passages
+from esd_otel.grounding.lexical import Index, examine, figure_match, passages
 from tests.support.examples import examples
 from tests.support.programs import ROOT
 
@@ -180,6 +180,15 @@ def test_text_past_a_limit_is_not_checked(monkeypatch, module, limit, cause):
     result = check_grounding(DEPOT, "It has 14 trucks.")
     assert (result.verdict, result.score) == ("NOT_CHECKED", None)
     assert cause in result.error
+
+
+def test_figures_past_the_limit_on_working_out_are_only_looked_up(monkeypatch):
+    monkeypatch.setattr(figure_match, "MAX_WORKED_OUT_IN_ALL", 1)
+    claims = check_grounding(
+        "The flight costs $320. The hotel costs $150.",
+        "Flight and hotel cost $470 in total. The flight costs $170 more than the hotel. The hotel costs $150.",
+    ).claims
+    assert [claim.status for claim in claims] == ["SUPPORTED", "UNSUPPORTED", "SUPPORTED"]
 
 
 def test_results_do_not_depend_on_the_hash_seed():

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import re
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from math import log
 
 from esd_otel.grounding.lexical.dates import Moment, coarser
 from esd_otel.grounding.lexical.figures import Figure, currency_field
-from esd_otel.grounding.lexical.index import Passage
+from esd_otel.grounding.lexical.index import FEW_FIGURES, Passage
 from esd_otel.grounding.lexical.rounding import rounds
 from esd_otel.grounding.lexical.units import UNITS
 from esd_otel.grounding.lexical.words import terms
@@ -28,6 +29,7 @@ _TELLING_STEPS = 10
 """A figure of one digit would meet some number of a record by chance."""
 _CORES = terms("cores cpu cpus vcpu vcpus")
 _UNIX_TIME = re.compile(r"(?<![\w.])([12]\d{9})(?:\d{3})?(?!\w)")
+_MAX_TIMES = 6
 _ZONES = [timedelta(hours=hours) for hours in (0, -12, 14)]
 
 
@@ -37,13 +39,15 @@ def is_convertible(claimed: Figure) -> bool:
 
 def converted_from(claimed: Figure, passage: Passage) -> str | None:
     """The passage's number that is the claimed figure in another unit."""
-    for number in _NUMBER.finditer(passage.text):
-        if any(rounds(claimed, value) for value in _readings(claimed, number)):
+    # Payment APIs count in cents, beside a currency. Elsewhere a moved decimal point is a mistake.
+    in_cents = claimed.is_money and claimed.step == _CENT and claimed.value % 1 and currency_field(passage.text)
+    for number in islice(_NUMBER.finditer(passage.text), FEW_FIGURES):
+        if any(rounds(claimed, value) for value in _readings(claimed, number, may_be_cents=bool(in_cents))):
             return number["digits"] + (number["suffix"] or "")
     return None
 
 
-def _readings(claimed: Figure, number: re.Match[str]) -> list[float]:
+def _readings(claimed: Figure, number: re.Match[str], *, may_be_cents: bool) -> list[float]:
     """What the number may come to in the base unit of the claimed figure."""
     value, word = float(number["digits"]), (number["suffix"] or number["name"] or "").lower()
     if word == "m":
@@ -51,9 +55,7 @@ def _readings(claimed: Figure, number: re.Match[str]) -> list[float]:
     name = word if word in UNITS else word.removesuffix("s")
     unit, factor = UNITS.get(_SHORT_NAMES.get(name, name), ("", 1))
     if claimed.is_money:
-        # Payment APIs count in cents, beside a currency. Elsewhere a moved decimal point is a mistake.
-        shows_cents = not unit and currency_field(number.string) and claimed.step == _CENT and claimed.value % 1
-        return [value * _CENT] if factor == _CENT or shows_cents else []
+        return [value * _CENT] if factor == _CENT or (may_be_cents and not unit) else []
     if unit:
         sizes = [factor] if unit == claimed.unit else []
     else:
@@ -70,7 +72,7 @@ def _binary(size: float) -> float:
 
 def is_unix_time_in(claimed: Moment, passage: Passage) -> bool:
     """In some time zone, since the writer's is not known."""
-    for found in _UNIX_TIME.finditer(passage.text):
+    for found in islice(_UNIX_TIME.finditer(passage.text), _MAX_TIMES):
         utc = datetime.fromtimestamp(int(found[1]), UTC)
         if claimed.unit == "time":
             if claimed.readings[0][1] == utc.minute:

@@ -25,6 +25,8 @@ from esd_otel.grounding.lexical.words import terms
 _MAX_PLACES = 6
 _MAX_WORKED_OUT = 12
 """Past this many in one sentence, figures are only looked up."""
+MAX_WORKED_OUT_IN_ALL = 200
+"""The same for a whole response, since each can take milliseconds."""
 _THREE_DIGITS = 100
 _AS_LONG_AS_A_CODE = 1e8
 _CLOSE = 0.011
@@ -49,9 +51,11 @@ def check_figures(inquiry: Inquiry) -> None:
                 _check_place(inquiry, figure, place)
         else:
             unfound.append(figure)
-    for figure in unfound[:_MAX_WORKED_OUT]:
+    room = min(len(unfound), _MAX_WORKED_OUT, MAX_WORKED_OUT_IN_ALL - inquiry.earlier.worked_out)
+    inquiry.earlier.worked_out += room
+    for figure in unfound[:room]:
         account_for(inquiry, figure)
-    for figure in unfound[_MAX_WORKED_OUT:]:
+    for figure in unfound[room:]:
         inquiry.missing("figure", inquiry.claim.quote(figure))
 
 

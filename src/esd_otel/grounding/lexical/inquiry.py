@@ -31,6 +31,8 @@ class Earlier:
 
     figures: deque[Figure] = field(default_factory=lambda: deque(maxlen=24))
     moments: deque[Moment] = field(default_factory=lambda: deque(maxlen=8))
+    worked_out: int = 0
+    """How many figures that the source does not state have been looked into."""
 
 
 @dataclass

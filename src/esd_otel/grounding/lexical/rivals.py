@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from esd_otel.grounding.lexical.dates import Moment
 from esd_otel.grounding.lexical.derivation import are_alike
@@ -44,11 +45,12 @@ def comparable(inquiry: Inquiry, claimed: Figure) -> list[Located]:
     ]
 
 
-def find_rival(inquiry: Inquiry, claimed: Item, candidates: Sequence[Place]) -> Place | None:
+def find_rival(inquiry: Inquiry, claimed: Item, candidates: Iterable[Place]) -> Place | None:
     """The candidate that the source gives for what the claim is about, if there is one."""
-    about = subject(inquiry.claim, claimed) if candidates else []
+    first = list(islice(candidates, _MAX_CANDIDATES))
+    about = subject(inquiry.claim, claimed) if first else []
     best, rival = _SAME_THING, None
-    for given, passage in candidates[:_MAX_CANDIDATES]:
+    for given, passage in first:
         if _is_quantity_of(claimed, about, given, passage):
             return given, passage
         if _measures_the_same(inquiry, claimed, given, passage):

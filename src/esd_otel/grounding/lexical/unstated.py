@@ -36,7 +36,7 @@ def account_for(inquiry: Inquiry, figure: Figure) -> None:
         return
     if _is_converted(inquiry, figure):
         return
-    unclaimed = [item for item in comparable(inquiry, figure) if not any(states(own, item.figure) for own in figures)]
+    unclaimed = (item for item in comparable(inquiry, figure) if not any(states(own, item.figure) for own in figures))
     rival = find_rival(inquiry, figure, unclaimed)
     if working := "the sum shown" if shown is not None else _derivation(inquiry, figure, rival):
         inquiry.workings.append(f"{text} is {working}")
