@@ -50,7 +50,9 @@ def _apps_exporters(provider: TracerProvider) -> Iterator[Diagnosis]:
     if not others:
         yield Diagnosis("exporter", "note", "The app's provider exports nothing.", "Add an OTLP exporter to it.")
     for processor in others:
-        exporter = getattr(processor, "span_exporter", None)
+        # The oldest SDKs that we allow keep a batch processor's exporter private.
+        batches = getattr(processor, "_batch_processor", None)
+        exporter = getattr(processor, "span_exporter", None) or getattr(batches, "_exporter", None)
         if exporter and type(exporter).__module__.startswith("opentelemetry.exporter.otlp."):
             yield _try(exporter, "The endpoint of the app's OTLP exporter")
         else:
