@@ -40,8 +40,7 @@ def _without_repeats(evidence: Sequence[Evidence]) -> list[Evidence]:
     def rest_of(prompt: Evidence) -> Evidence:
         text = prompt.text
         for report in reports:
-            if len(report) <= len(text):
-                text = "\n".join(text.split(report))
+            text = text.replace(report, "\n")
         return prompt if text == prompt.text else replace(prompt, text=text)
 
     return [rest_of(item) if item.origin == "prompt" else item for item in evidence]

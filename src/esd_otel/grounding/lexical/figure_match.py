@@ -173,11 +173,7 @@ def _has_other_sign(inquiry: Inquiry, figure: Figure, place: Located) -> bool:
 def _counts_something_else(inquiry: Inquiry, figure: Figure, place: Located) -> bool:
     """`12 trucks`, where the source has 12 drivers and no trucks."""
     nouns = (figure.noun, place.figure.noun)
-    if (
-        not figure.noun
-        or figure.is_count
-        or not all(noun and noun.isascii() and noun not in _ANYTHING for noun in nouns)
-    ):
+    if figure.is_count or not all(noun and noun.isascii() and noun not in _ANYTHING for noun in nouns):
         return False
     if is_among(figure.noun, inquiry.index.vocabulary) or len(inquiry.index.positions(_digits(figure))) > 1:
         return False

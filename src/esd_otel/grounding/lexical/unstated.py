@@ -34,14 +34,13 @@ def account_for(inquiry: Inquiry, figure: Figure) -> None:
     ):
         inquiry.fault("other_figure", text, f'The sum shown comes to {shown:,.10g}, not "{text}".')
         return
-    if _is_converted(inquiry, figure):
+    if working := _conversion(inquiry, figure):
+        _confirm(inquiry, figure, working)
         return
     unclaimed = (item for item in comparable(inquiry, figure) if not any(states(own, item.figure) for own in figures))
     rival = find_rival(inquiry, figure, unclaimed)
     if working := "the sum shown" if shown is not None else _derivation(inquiry, figure, rival):
-        inquiry.workings.append(f"{text} is {working}")
-        inquiry.note("figure_confirmed")
-        inquiry.earlier.figures.append(figure)
+        _confirm(inquiry, figure, working)
     elif rival:
         contradict(inquiry, figure, *rival)
     elif _needs_no_source(inquiry.claim.text, figure, len(figures)):
@@ -50,18 +49,21 @@ def account_for(inquiry: Inquiry, figure: Figure) -> None:
         inquiry.missing("count" if figure.is_count else "date" if figure.unit == "year" else "figure", text)
 
 
-def _is_converted(inquiry: Inquiry, figure: Figure) -> bool:
+def _confirm(inquiry: Inquiry, figure: Figure, working: str) -> None:
+    inquiry.workings.append(f"{inquiry.claim.quote(figure)} is {working}")
+    inquiry.note("figure_confirmed")
+    inquiry.earlier.figures.append(figure)
+
+
+def _conversion(inquiry: Inquiry, figure: Figure) -> str | None:
     if not is_convertible(figure):
-        return False
+        return None
     index = inquiry.index
     others = index.passages() if index.is_short else (item.passage for item in index.few_figures)
     for passage in dict.fromkeys((*inquiry.nearest, *others)):
         if given := converted_from(figure, passage):
-            inquiry.workings.append(f"{inquiry.claim.quote(figure)} is {given} in another unit")
-            inquiry.note("figure_confirmed")
-            inquiry.earlier.figures.append(figure)
-            return True
-    return False
+            return f"{given} in another unit"
+    return None
 
 
 def _needs_no_source(claim: str, count: Figure, figures: int) -> bool:
